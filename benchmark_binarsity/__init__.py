@@ -1,0 +1,22 @@
+"""Binarsity: binned features with fused neighbours, as proxes and scikit-learn estimators."""
+
+from .core.operators import prox_binarsity, prox_tv
+from .models.binarizer import Binarizer
+from .models.estimators import (
+    BinarsityClassifier,
+    BinarsityClassifierCV,
+    BinarsityRegressor,
+    BinarsityRegressorCV,
+    load_model,
+)
+
+__all__ = [
+    "Binarizer",
+    "BinarsityClassifier",
+    "BinarsityClassifierCV",
+    "BinarsityRegressor",
+    "BinarsityRegressorCV",
+    "load_model",
+    "prox_binarsity",
+    "prox_tv",
+]

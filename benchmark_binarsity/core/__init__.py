@@ -1,0 +1,1 @@
+"""Arrays only: the binned design, losses, proxes, penalties and the duality gap."""

@@ -1,0 +1,37 @@
+"""The certificate: an upper bound on the suboptimality, from sums that a pass already has."""
+
+import numpy as np
+
+from .penalties import Penalty, prox_step
+from .problem import Point, Problem
+
+
+def duality_gap(problem: Problem, penalty: Penalty, point: Point) -> float:
+    """Primal minus dual, with the conjugate loss bounded so that it needs no pass of its own.
+
+    The dual point is the residuals, moved by a Newton step of the intercept so that they sum to
+    zero, then scaled into the penalty's dual ball. The gap is then the penalty's Fenchel–Young
+    gap plus the loss's divergence between the fitted means and those the dual point implies.
+
+    Without a penalty there is no such point, and the gradient's norm stands in, in the same units.
+    """
+    if not penalty.strengths.any():
+        step = prox_step(penalty, point.coef, point.gradient, point.curvature) - point.coef
+        square = point.curvature @ step**2 - point.intercept_slope * point.intercept_step
+        return float(np.sqrt(square * max(problem.null.loss, 0)))
+
+    scale = 1 / max(1.0, penalty.dual_norms(point.gradient).max())
+    shift = point.intercept_step
+    shift_square = -point.intercept_slope * shift
+    chi_square = scale * (2 - scale) * shift_square
+    if scale < 1:
+        chi_square += (1 - scale) ** 2 * point.pearson
+    bound = problem.loss.divergence_bound
+    # The first is tight near the optimum. The second, by convexity, survives gross outliers.
+    divergence = min(
+        bound(chi_square, shift), (1 - scale) * point.loss + scale * bound(shift_square, shift)
+    )
+    value = penalty.value(point.coef)
+    gap = divergence + value + scale * float(point.gradient @ point.coef)
+    # The dual point 0 has value 0.
+    return float(max(np.fmin(gap, point.loss + value), 0.0))

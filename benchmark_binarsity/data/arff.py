@@ -1,0 +1,96 @@
+"""ARFF files, dense or sparse, on liac-arff."""
+
+import gzip
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import dropwhile
+from pathlib import Path
+from typing import IO, Any
+
+import arff
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+
+@dataclass(frozen=True)
+class Arff:
+    relation: str
+    names: list[str]
+    types: list[Any]  # "NUMERIC", "STRING", ... or the list of a nominal attribute's values
+    # Nominal cells hold their value's position; so an entry left out of a sparse row is the
+    # first value declared. Missing cells are None.
+    rows: list[Any]
+    is_sparse: bool
+
+    def matrix(self) -> sparse.csc_array:
+        """The cells as numbers, with NaN where one is missing."""
+        if not self.is_sparse:
+            return sparse.csc_array(np.array(self.rows, dtype=np.float64))
+        rows = np.repeat(np.arange(len(self.rows)), [len(row) for row in self.rows])
+        columns = np.array([column for row in self.rows for column in row], dtype=np.int64)
+        values = np.array([value for row in self.rows for value in row.values()], np.float64)
+        return sparse.csc_array((values, (rows, columns)), (len(self.rows), len(self.names)))
+
+
+def open_text(path: Path) -> IO[str]:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    return opener(path, "rt", encoding="utf-8-sig")
+
+
+def read_arff(path: Path) -> Arff:
+    line_number = 0
+
+    def counted(lines: IO[str]) -> Iterator[str]:
+        nonlocal line_number
+        for line in lines:
+            line_number += 1
+            # liac-arff wants a space after a keyword, where ARFF allows any white space.
+            yield " ".join(line.split(maxsplit=1)) if line.lstrip().startswith("@") else line
+
+    try:
+        is_sparse = _first_row(path).startswith("{")
+        with open_text(path) as lines:
+            layout = arff.LOD_GEN if is_sparse else arff.DENSE_GEN
+            content = arff.load(counted(lines), encode_nominal=True, return_type=layout)
+            rows = list(content["data"])
+    except arff.ArffException as error:
+        error.line = line_number
+        problem = _describe(error)
+        raise ValueError(f"{path.name}, line {line_number}: {problem}") from None
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path.name} is not UTF-8 text: save it as UTF-8.") from error
+    except (ValueError, OverflowError, EOFError, gzip.BadGzipFile) as error:
+        raise ValueError(f"{path.name}, line {line_number}: {error}") from error
+    if not rows:
+        raise ValueError(f"{path.name} has no data rows.")
+    names, types = zip(*content["attributes"], strict=True)
+    return Arff(content["relation"], list(names), list(types), rows, is_sparse)
+
+
+def _describe(error: Exception) -> str:
+    try:
+        return str(error)[:300]
+    except (TypeError, ValueError):  # liac-arff formats the bad line with %, which it may contain
+        return type(error).__name__
+
+
+def _first_row(path: Path) -> str:
+    with open_text(path) as lines:
+        stripped = (line.strip() for line in lines)
+        body = dropwhile(lambda line: not line.lower().startswith("@data"), stripped)
+        return next((line for line in body if line and line[0] not in "@%"), "")
+
+
+def read_arff_frame(path: Path) -> pd.DataFrame:
+    content = read_arff(path)
+    cells = pd.DataFrame(content.matrix().toarray() if content.is_sparse else content.rows)
+    columns = {}
+    for index, (name, kind) in enumerate(zip(content.names, content.types, strict=True)):
+        column = cells[index]
+        if isinstance(kind, list):
+            codes = column.astype(float).fillna(-1).astype(int)
+            columns[name] = pd.Series(pd.Categorical.from_codes(codes, pd.Index(kind)))
+        else:
+            columns[name] = column if kind == "STRING" else column.astype(float)
+    return pd.DataFrame(columns)

@@ -1,0 +1,103 @@
+"""What a data set plugin hands to the tasks, and how every task splits it."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from sklearn import model_selection
+
+Kind = Literal["binary", "multiclass", "regression", "count", "multilabel"]
+Split = tuple[np.ndarray, np.ndarray]
+
+TEST_SHARE = 0.33
+MIN_CONTINUOUS_VALUES = 21
+
+
+class Unavailable(Exception):
+    """A data set that cannot be had here; the message says why."""
+
+
+@dataclass(frozen=True)
+class Data:
+    X: Any  # a DataFrame, or a sparse matrix for multi-label data
+    y: Any  # class numbers from 0, numbers, counts, or a sparse 0/1 matrix
+    kind: Kind
+    exposure: np.ndarray | None = None
+    groups: np.ndarray | None = None  # rows of a group stay on one side of every split
+    in_time_order: bool = False  # held-out rows come after training rows
+    truth: np.ndarray | None = None  # simulated label probabilities
+    note: str = ""  # shown beside the results, e.g. that this is a sample
+
+    def __len__(self) -> int:
+        return int(self.X.shape[0])
+
+    @property
+    def has_classes(self) -> bool:
+        return self.kind in ("binary", "multiclass")
+
+    def take(self, rows: np.ndarray) -> "Data":
+        per_row = {name: getattr(self, name) for name in ("y", "exposure", "groups", "truth")}
+        taken = {name: values[rows] for name, values in per_row.items() if values is not None}
+        X = self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
+        return replace(self, X=X, **taken)
+
+    def subsample(self, n_rows: int | None, seed: int) -> "Data":
+        """At most `n_rows` rows, in their order, with the same class shares."""
+        if n_rows is None or n_rows >= len(self):
+            return self
+        rng = np.random.default_rng(seed)
+        position = rng.random(len(self))
+        if self.has_classes:
+            # Each class is spread evenly over [0, 1), and its first two rows always stay.
+            by_class = pd.Series(position).groupby(self.y)
+            rank = by_class.rank() - 2
+            position = (rank / by_class.transform("size")).to_numpy()
+        return self.take(np.sort(np.argsort(position, kind="stable")[:n_rows]))
+
+    def split(self, repetition: int) -> tuple["Data", "Data"]:
+        """The 67/33 split of this repetition: the same for every method."""
+        rows = np.arange(len(self))
+        if self.in_time_order:
+            # Each repetition moves the whole window back by a twentieth.
+            end = round(len(self) * 0.95**repetition)
+            train, test = np.split(rows[:end], [round(end * (1 - TEST_SHARE))])
+        elif self.groups is not None:
+            splitter = model_selection.GroupShuffleSplit(
+                1, test_size=TEST_SHARE, random_state=repetition
+            )
+            train, test = next(splitter.split(rows, groups=self.groups))
+        else:
+            train, test = model_selection.train_test_split(
+                rows,
+                test_size=TEST_SHARE,
+                random_state=repetition,
+                stratify=self.y if self.has_classes else None,
+            )
+        return self.take(train), self.take(test)
+
+    def folds(self, n_folds: int, seed: int) -> list[Split]:
+        """Inner folds for tuning, under the same rules as the outer split."""
+        rows = np.arange(len(self))
+        if self.in_time_order:
+            return list(model_selection.TimeSeriesSplit(n_folds).split(rows))
+        splitter = {
+            (True, True): model_selection.StratifiedGroupKFold,
+            (True, False): model_selection.StratifiedKFold,
+            (False, True): model_selection.GroupKFold,
+            (False, False): model_selection.KFold,
+        }[self.has_classes, self.groups is not None]
+        folds = splitter(n_folds, shuffle=True, random_state=seed)
+        return list(folds.split(rows, self.y if self.has_classes else None, self.groups))
+
+
+def continuous_columns(X: pd.DataFrame) -> pd.DataFrame:
+    """The paper's features: numeric columns with more than 20 distinct values."""
+
+    def is_continuous(column: pd.Series) -> bool:
+        # The head settles most columns without hashing millions of values.
+        return pd.api.types.is_numeric_dtype(column) and any(
+            part.nunique() >= MIN_CONTINUOUS_VALUES for part in (column.iloc[:1000], column)
+        )
+
+    return pd.DataFrame({name: X[name] for name in X if is_continuous(X[name])}, copy=False)

@@ -1,0 +1,48 @@
+"""Where data files come from: the BINARSITY_DATA folder, or a checked download."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import platformdirs
+
+from .dataset import Unavailable
+
+Reader = Callable[[Path, int | None], pd.DataFrame]
+
+
+@dataclass(frozen=True)
+class File:
+    name: str  # its path under BINARSITY_DATA; the last part names it in the download cache
+    read: Reader  # may stop at the row limit, where the file's rows are in random order
+    url: str | None = None
+    checksum: str | None = None
+    sample: str = ""  # what it is a sample of, if it is not the complete set
+
+
+def local_path(name: str) -> Path | None:
+    folder = os.environ.get("BINARSITY_DATA")
+    path = Path(folder, name) if folder else None
+    return path if path and path.is_file() else None
+
+
+def download(file: File) -> Path:
+    """The cached copy of a file. Pooch moves it into the cache only once it is whole."""
+    import pooch
+
+    name = Path(file.name).name
+    mirror = os.environ.get("BINARSITY_MIRROR")
+    url = f"{mirror.rstrip('/')}/{name}" if mirror else file.url
+    cache = os.environ.get("BINARSITY_CACHE") or platformdirs.user_cache_dir("benchmark_binarsity")
+    try:
+        path = pooch.retrieve(
+            url, file.checksum, fname=name, path=Path(cache, "data"), progressbar=True
+        )
+    except (OSError, ValueError) as error:
+        raise Unavailable(
+            f"{name} is not in BINARSITY_DATA (as {file.name}), "
+            f"and its download from {url} failed: {error}"
+        ) from error
+    return Path(path)

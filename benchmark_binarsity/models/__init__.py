@@ -1,0 +1,1 @@
+"""Binning, the scikit-learn estimators, cross-validation, effect tables and export."""

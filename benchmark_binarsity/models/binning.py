@@ -1,0 +1,149 @@
+"""Each feature's bins, and the codes of a table's rows."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..core.design import Design, block_starts
+from ..core.jit import kernel
+from ..core.threads import row_ranges, thread_map
+from .edges import find_edges
+from .table import Kind, Level, Levels, Table
+
+# Above this many rows, edges come from a sample of this size.
+EXACT_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Feature:
+    """Codes are the bins in order, then one for missing values, then one for unseen levels."""
+
+    name: str
+    kind: Kind
+    edges: np.ndarray = field(default_factory=lambda: np.empty(0))
+    levels: list[Level] = field(default_factory=list)
+
+    @property
+    def has_levels(self) -> bool:
+        return self.kind in ("levels", "ranks")
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.kind != "levels"
+
+    @property
+    def n_bins(self) -> int:
+        return len(self.levels) if self.has_levels else len(self.edges) + 1
+
+    @property
+    def n_codes(self) -> int:
+        return self.n_bins + 1 + self.has_levels
+
+    def encode_levels(self, column: Levels) -> np.ndarray:
+        known = {level: code for code, level in enumerate(self.levels)}
+        codes = [known.get(value, self.n_bins + 1) for value in column.values]
+        is_text = [{isinstance(v, str) for v in values} for values in (column.values, self.levels)]
+        # "01" and 1 are different levels: every row would silently count as unseen.
+        if all(is_text) and is_text[0].isdisjoint(is_text[1]):
+            raise ValueError(
+                f"Column {self.name!r} had levels such as {self.levels[0]!r} in training, "
+                f"but now holds another type, such as {column.values[0]!r}."
+            )
+        return np.array([*codes, self.n_bins], np.uint32)[column.codes]
+
+
+@dataclass(frozen=True)
+class Binning:
+    features: list[Feature]
+
+    @classmethod
+    def fit(
+        cls, table: Table, weights: np.ndarray | None, n_bins: int, strategy: str, n_threads: int
+    ) -> "Binning":
+        """Bins from rows of positive weight."""
+        sample = table
+        if table.n_rows > EXACT_ROWS and strategy == "quantile":
+            # One row from each stretch, so that a sorted table is covered evenly.
+            stretches = np.arange(EXACT_ROWS + 1) * table.n_rows // EXACT_ROWS
+            rows = np.random.default_rng(0).integers(stretches[:-1], stretches[1:])
+            sample, weights = table.take(rows), None if weights is None else weights[rows]
+
+        def fit_feature(index: int) -> Feature:
+            name, kind = table.names[index], table.kinds[index]
+            if kind in ("levels", "ranks"):
+                column = table.columns[index]
+                counts = np.bincount(column.codes.astype(np.int64) + 1)[1:]
+                return Feature(name, kind, levels=[column.values[k] for k in counts.nonzero()[0]])
+            values = sample.numbers(index)
+            values = values if values.dtype == np.float32 else values.astype(float, copy=False)
+            return Feature(name, kind, find_edges(values, weights, n_bins, strategy))
+
+        return cls(thread_map(fit_feature, range(len(table.names)), n_threads))
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return block_starts([feature.n_codes for feature in self.features])
+
+    def span(self, index: int) -> slice:
+        return slice(self.starts[index], self.starts[index + 1])
+
+    def encode(self, table: Table, n_threads: int = 1) -> Design:
+        design = Design.empty(np.diff(self.starts), table.n_rows)
+        numeric = np.flatnonzero([not feature.has_levels for feature in self.features])
+        edges, edge_starts = self._search_trees
+
+        def encode_numbers(span: tuple[int, int]) -> None:
+            for indices, first, values in table.tiles(numeric, *span):
+                _encode_tile(values, indices, first, edges, edge_starts, design)
+
+        thread_map(encode_numbers, row_ranges(table.n_rows), n_threads)
+        for index, feature in enumerate(self.features):
+            if feature.has_levels:
+                design.column(index)[:] = feature.encode_levels(table.columns[index])
+        return design
+
+    @cached_property
+    def _search_trees(self) -> tuple[np.ndarray, np.ndarray]:
+        """All edges, each feature's padded with infinity to a power of two."""
+        starts = block_starts([1 << len(feature.edges).bit_length() for feature in self.features])
+        edges = np.full(starts[-1], np.inf)
+        for start, feature in zip(starts, self.features, strict=False):
+            edges[start : start + len(feature.edges)] = feature.edges
+        return edges, starts
+
+
+@kernel()
+def _encode_tile(
+    values: np.ndarray,
+    indices: np.ndarray,
+    first: int,
+    edges: np.ndarray,
+    edge_starts: np.ndarray,
+    design: Design,
+) -> None:
+    """Binary searches without branches, a level at a time for a run of rows."""
+    found = np.empty(512, np.uint32)
+    for position, index in enumerate(indices):
+        missing = design.starts[index + 1] - design.starts[index] - 1
+        slot = design.slots[index]
+        for start in range(0, values.shape[1], len(found)):
+            run = values[position, start : start + len(found)]
+            for i in range(len(run)):
+                found[i] = 0
+            step = (edge_starts[index + 1] - edge_starts[index]) // 2
+            while step:
+                pivots = edges[edge_starts[index] + step - 1 :]
+                for i in range(len(run)):
+                    found[i] += step * (run[i] > pivots[found[i]])
+                step //= 2
+            for i in range(len(run)):
+                found[i] = found[i] if run[i] == run[i] else missing
+            if slot >= 0:
+                codes = design.narrow[slot, first + start :]
+                for i in range(len(run)):
+                    codes[i] = found[i]
+            else:
+                wide_codes = design.wide[~slot, first + start :]
+                for i in range(len(run)):
+                    wide_codes[i] = found[i]

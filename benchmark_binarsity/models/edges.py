@@ -1,0 +1,98 @@
+"""Where to cut a numeric column.
+
+Bins are closed on the right. An edge lies midway between the last value of a bin and the first
+of the next, so that a value read back in another precision stays in its bin.
+"""
+
+import numpy as np
+
+from ..core.jit import kernel
+
+
+def find_edges(
+    values: np.ndarray, weights: np.ndarray | None, n_bins: int, strategy: str
+) -> np.ndarray:
+    """Increasing edges that leave no bin empty. NaN and infinite values take no part."""
+    if weights is None:
+        ordered, masses = np.sort(values), np.empty(0)
+    else:
+        order = np.argsort(values)
+        ordered, masses = values[order], weights[order]
+    distinct, masses = _tally(ordered, masses)
+    if len(distinct) <= n_bins:
+        last = np.arange(len(distinct) - 1)
+    elif strategy == "uniform":
+        return _uniform_edges(distinct, n_bins)
+    else:
+        last = _quantile_cuts(masses, n_bins)
+    below, above = distinct[last], distinct[last + 1]
+    middle = below / 2 + above / 2
+    return np.where(middle < above, middle, below)
+
+
+def _uniform_edges(distinct: np.ndarray, n_bins: int) -> np.ndarray:
+    steps = np.arange(1, n_bins) / n_bins
+    edges = distinct[0] + steps * distinct[-1] - steps * distinct[0]
+    # A value that lies on an edge, but for rounding, belongs below it in every unit.
+    slack = 1e-13 * distinct[-1] - 1e-13 * distinct[0]
+    n_below = np.searchsorted(distinct, edges + slack, side="right")
+    edges = np.maximum(edges, distinct[n_below - 1])
+    return edges[(np.diff(n_below, prepend=0) > 0) & (n_below < len(distinct))]
+
+
+@kernel()
+def _tally(ordered: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    distinct, masses = np.empty(len(ordered)), np.empty(len(ordered))
+    size, previous = 0, np.nan
+    for i in range(len(ordered)):
+        value, weight = ordered[i], weights[i] if len(weights) else 1.0
+        if weight > 0 and abs(value) < np.inf:
+            if value != previous:
+                distinct[size], masses[size], previous = value, 0.0, value
+                size += 1
+            masses[size - 1] += weight
+    return distinct[:size], masses[:size]
+
+
+@kernel(reorder=True)
+def _light_values(masses: np.ndarray, heavy: float) -> tuple[float, int]:
+    """The total mass of the values below `heavy`, and how many reach it."""
+    light, n_heavy = 0.0, 0
+    for k in range(len(masses)):
+        light += masses[k] if masses[k] < heavy else 0.0
+        n_heavy += masses[k] >= heavy
+    return light, n_heavy
+
+
+@kernel()
+def _quantile_cuts(masses: np.ndarray, n_bins: int) -> np.ndarray:
+    """The last value of each bin but the top one, for more distinct values than bins.
+
+    A value that would fill a bin alone gets one, and the others share what remains equally.
+    """
+    light, n_heavy = _light_values(masses, np.inf)
+    while True:
+        heavy, n_before = light / (n_bins - n_heavy) * (1 + 1e-12), n_heavy
+        light, n_heavy = _light_values(masses, heavy)
+        if n_heavy == n_before or n_heavy >= n_bins:
+            break
+    cuts = np.empty(n_bins - 1, np.int64)
+    n_cuts, filled = 0, 0.0
+    share = light / max(n_bins - n_heavy, 1)
+    for k in range(len(masses) - 1):
+        bins_after = n_bins - 1 - n_cuts
+        if bins_after == 0:
+            break
+        is_heavy = masses[k] >= heavy
+        n_heavy -= is_heavy
+        filled += 0.0 if is_heavy else masses[k]
+        if masses[k + 1] >= heavy:
+            is_full = bins_after >= n_heavy
+        else:
+            is_full = bins_after > n_heavy and filled + masses[k + 1] / 2 > share * (1 + 1e-9)
+        if is_heavy or is_full or bins_after >= len(masses) - 1 - k:
+            cuts[n_cuts] = k
+            n_cuts += 1
+            light, filled = light - filled, 0.0
+            share = light / max(bins_after - n_heavy, 1)
+    return cuts[:n_cuts]

@@ -1,0 +1,117 @@
+"""Finding the pairs of features that an additive fit's residuals still depend on."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from ..core.jit import kernel
+from .model import Model
+from .training import Binned
+
+AXIS_CELLS = 32
+SEARCH_CELLS = 8
+SEARCH_ROWS = 200_000
+SEARCH_FEATURES = 200
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A feature as one side of a pair's grid."""
+
+    cell_of: np.ndarray  # for each code; `size` for those that no training row had
+    size: int
+
+    def coarse(self, n_strata: int) -> np.ndarray:
+        """Each cell's stratum."""
+        return np.arange(self.size) * min(n_strata, self.size) // self.size
+
+
+def make_axis(binned: Binned, model: Model, index: int, target: np.ndarray) -> Axis:
+    feature, span = binned.binning.features[index], binned.binning.span(index)
+    counts = binned.counts[span]
+    seen = np.flatnonzero(counts)
+    cell_of = np.zeros(len(counts), np.int64)
+    if feature.is_ordered:
+        n_cells = min(feature.n_bins, AXIS_CELLS - (counts[feature.n_bins] > 0))
+        cell_of[: feature.n_bins] = np.arange(feature.n_bins) * n_cells // max(feature.n_bins, 1)
+        cell_of[feature.n_bins] = n_cells
+    else:
+        # Levels are ordered by what they predict, never by name. Rare ones share a cell: ordering
+        # them by their own few targets would leak those targets.
+        weighted = target if binned.rows.weights is None else target * binned.rows.weights
+        means = np.bincount(binned.codes.column(index), weighted, len(counts))[seen] / counts[seen]
+        cutoff = np.sort(counts[seen])[-AXIS_CELLS] if len(seen) > AXIS_CELLS else 0
+        is_common = (counts[seen] > cutoff) & (counts[seen] >= counts.sum() / 1000)
+        traits = np.column_stack([model.effects[span][seen].round(9), means.round(9), counts[seen]])
+        cell_of[seen] = np.unique(traits * is_common[:, None], axis=0, return_inverse=True)[1]
+    size = int(cell_of[seen].max()) + 1
+    return Axis(np.where(counts > 0, cell_of, size), size)
+
+
+def candidates(binned: Binned, model: Model) -> list[int]:
+    """Features that vary and have no monotone constraint; of very many, the strongest."""
+    starts = binned.binning.starts[:-1]
+    varies = np.add.reduceat(binned.counts > 0, starts) > 1
+    free = np.flatnonzero(varies & (binned.settings.directions == 0))
+    strength = np.add.reduceat(binned.counts * model.effects**2, starts)[free]
+    return sorted(free[np.argsort(-strength, kind="stable")[:SEARCH_FEATURES]].tolist())
+
+
+def rank_pairs(
+    binned: Binned, axes: dict[int, Axis], derivatives: np.ndarray
+) -> list[tuple[int, int]]:
+    """All pairs of the axes' features, the most promising first.
+
+    `derivatives` are the rows' slopes + i·curvatures at the additive fit.
+    """
+    if len(axes) < 2:
+        return []
+    rows = np.arange(len(derivatives))
+    if len(rows) > SEARCH_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, SEARCH_ROWS, replace=False))
+    strata = np.empty((len(axes), len(rows)), np.uint8)
+    for position, (index, axis) in enumerate(axes.items()):
+        stratum_of = np.append(axis.coarse(SEARCH_CELLS), 0)[axis.cell_of]
+        strata[position] = stratum_of[binned.codes.column(index)[rows]]
+    sampled = derivatives[rows]
+    grids = _pair_histograms(strata, sampled)
+    # In these units, a gain of one is what chance gives to one parameter.
+    dispersion = np.square(sampled.real).sum() / sampled.imag.sum()
+    gains = _gains(grids.real, grids.imag * dispersion + 1e-300, dispersion * sampled.imag.mean())
+    pairs = list(combinations(axes, 2))
+    return [pairs[position] for position in np.argsort(-gains, kind="stable")]
+
+
+def _gains(slopes: np.ndarray, variances: np.ndarray, one_row: float) -> np.ndarray:
+    """The better of two Newton gains, each less what chance would give it.
+
+    The whole grid finds intricate shapes in much data; its best quadrants find simple ones in
+    little. Both leave out what the two features explain on their own.
+    """
+    for axis in (1, 2, 1, 2):
+        shares = variances / variances.sum(axis, keepdims=True)
+        slopes = slopes - shares * slopes.sum(axis, keepdims=True)
+    damped = variances + 5 * one_row
+    whole = (slopes**2 / damped).sum((1, 2)) - (variances / damped).sum((1, 2))
+    # With margins at zero, the four quadrants' slopes are equal up to sign.
+    corner = slopes.cumsum(1).cumsum(2)
+    below = variances.cumsum(1).cumsum(2)
+    rows, columns, total = below[:, :, -1:], below[:, -1:, :], below[:, -1:, -1:]
+    quadrants = (below, rows - below, columns - below, total - rows - columns + below)
+    best = (corner**2 * sum(1 / (abs(mass) + 5 * one_row) for mass in quadrants)).max((1, 2))
+    return np.maximum(whole / 2, best - 5)
+
+
+@kernel()
+def _pair_histograms(strata: np.ndarray, derivatives: np.ndarray) -> np.ndarray:
+    n_features = len(strata)
+    n_pairs = n_features * (n_features - 1) // 2
+    grids = np.zeros((n_pairs, SEARCH_CELLS, SEARCH_CELLS), np.complex128)
+    pair = 0
+    for first in range(n_features):
+        for second in range(first + 1, n_features):
+            for i in range(len(derivatives)):
+                grids[pair, strata[first, i], strata[second, i]] += derivatives[i]
+            pair += 1
+    return grids

@@ -1,0 +1,144 @@
+"""Pair effects, fitted with the main effects by the same convex solver.
+
+A pair's grid is covered by chains. Each chain cuts one feature into a few strata and snakes
+through them along the other, so that every step is penalised and a useless pair can vanish.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.design import Design
+from ..core.penalties import CHAIN, Penalty
+from ..optim.driver import CORES
+from .model import Model, PairEffect
+from .pair_search import Axis, candidates, make_axis, rank_pairs
+from .training import AdditiveFit, Binned
+
+STRATA = (8,)
+
+
+class Grid:
+    """One pair's cells, their counts, and each cell's code in each of its chains."""
+
+    def __init__(self, binned: Binned, features: tuple[int, int], axes: dict[int, Axis]) -> None:
+        self.features = features
+        self.axes = first, second = axes[features[0]], axes[features[1]]
+        row, column = (axes[k].cell_of.astype(np.uint16)[binned.codes.column(k)] for k in features)
+        cells = row * np.uint16(second.size) + column
+        counts = np.bincount(cells, binned.rows.weights, first.size * second.size)
+        self.counts = counts.reshape(first.size, second.size).astype(float)
+        self.chains = [_snake(first.coarse(n), self.counts) for n in STRATA]
+        self.chains += [_snake(second.coarse(n), self.counts.T).T for n in STRATA]
+        self.columns = [chain.astype(np.uint8).ravel()[cells] for chain in self.chains]
+
+    def separate(self, values: np.ndarray, model: Model, binned: Binned) -> PairEffect | None:
+        """Move what either feature explains alone into `model`'s main effects; return the rest."""
+        merged = [_runs(values), _runs(values.T)]
+        firsts = [np.flatnonzero(np.diff(runs, prepend=-1)) for runs in merged]
+        values = values[np.ix_(*firsts)]
+        counts = np.add.reduceat(np.add.reduceat(self.counts, firsts[0], 0), firsts[1], 1)
+        margins = _additive_part(values, counts)
+        cells = []
+        for feature, axis, runs, margin in zip(self.features, self.axes, merged, margins, strict=True):
+            cells.append(np.append(runs, runs[-1] + 1)[axis.cell_of])
+            model.effects[binned.binning.span(feature)] += np.append(margin, 0)[cells[-1]]
+        if min(values.shape) == 1:
+            return None
+        pure = np.pad(values - margins[0][:, None] - margins[1], (0, 1))
+        return PairEffect(self.features, (cells[0], cells[1]), pure, np.pad(counts, (0, 1)))
+
+
+class PairFit(AdditiveFit):
+    """Main effects at a fixed α, and pairs along a warm-started path of their own strength."""
+
+    def __init__(
+        self, binned: Binned, output: int, alpha: float, pairs: int | Sequence[tuple[int, int]]
+    ) -> None:
+        super().__init__(binned, output)
+        self.alpha, self.grids = alpha, []
+        self.additive = super().fit(alpha)
+        if self.fallback is None:
+            self.grids = self._choose_grids(pairs)
+        if self.grids:
+            self._add_chains()
+
+    def _choose_grids(self, pairs: int | Sequence[tuple[int, int]]) -> list[Grid]:
+        binned, problem = self.binned, self.core.problem
+        if isinstance(pairs, int):
+            features = candidates(binned, self.additive)
+        else:
+            features = sorted({feature for pair in pairs for feature in pair})
+        axes = {k: make_axis(binned, self.additive, k, problem.y) for k in features}
+        if isinstance(pairs, int):
+            derivatives = np.empty(len(problem.y), np.complex128)
+            problem.fill_rows(self.core.point, derivatives)
+            pairs = rank_pairs(binned, axes, derivatives)[:pairs]
+        return [Grid(binned, pair, axes) for pair in pairs]
+
+    def _add_chains(self) -> None:
+        binned, main, point = self.binned, self.binned.design, self.core.point
+        columns = [main.column(block) for block in range(main.n_blocks)]
+        columns += [column for grid in self.grids for column in grid.columns]
+        sizes = [int(chain.max()) + 1 for grid in self.grids for chain in grid.chains]
+        design = Design.from_columns(columns, [*main.sizes, *sizes])
+        for grid in self.grids:
+            grid.columns.clear()
+        _, kinds, directions, strengths = binned.penalty
+        self.penalty = Penalty(
+            design.starts,
+            np.append(kinds, [CHAIN] * len(sizes)),
+            np.append(directions, [0] * len(sizes)),
+            np.append(strengths, np.ones(sum(sizes))),
+        )
+        problem = binned.problem(self.output, design)
+        start = problem.evaluate(np.append(point.coef, np.zeros(sum(sizes))), point.intercept)
+        self.core = CORES[binned.settings.solver](problem, binned.settings.seed, start)
+        self.pair_alpha_max = self.penalty.dual_norms(start.gradient)[main.n_blocks :].max()
+
+    pair_alpha_max = 0.0  # the strength above which no pair enters
+
+    def fit(self, alpha: float) -> Model:
+        """The model with its pairs at strength `alpha`."""
+        if not self.grids or alpha >= self.pair_alpha_max:
+            return self.additive
+        main, starts = self.binned.design, self.penalty.starts
+        alphas = np.where(np.arange(starts[-1]) < main.n_coefs, self.alpha, alpha)
+        model, solution = self.solve(self.penalty.scaled(alphas))
+        chain_starts = iter(starts[main.n_blocks :])
+        pairs = []
+        for grid in self.grids:
+            values = sum(solution.point.coef[next(chain_starts) + chain] for chain in grid.chains)
+            if pair := grid.separate(np.asarray(values), model, self.binned):
+                pairs.append(pair)
+        return self.binned.centred(replace(model, pairs=pairs))
+
+
+def _snake(strata: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Each cell's code along the chain. Empty stretches share the code before them."""
+    width = counts.shape[1]
+    along = np.where(strata[:, None] % 2, np.arange(width)[::-1], np.arange(width))
+    positions = strata[:, None] * width + along
+    occupied = np.bincount(positions.ravel(), counts.ravel()) > 0
+    return np.maximum(np.cumsum(occupied) - 1, 0)[positions]
+
+
+def _runs(values: np.ndarray) -> np.ndarray:
+    """Number the rows, with equal neighbours sharing a number."""
+    return np.append(0, np.cumsum((values[1:] != values[:-1]).any(axis=1)))
+
+
+def _additive_part(values: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The row and column effects that come closest to a grid, by weighted least squares."""
+    if values.shape[1] == 1:
+        return values[:, 0], np.zeros(1)
+    if values.shape[0] == 1:
+        return np.zeros(1), values[0]
+    within_rows = counts / counts.sum(axis=1, keepdims=True)
+    row_means = (within_rows * values).sum(axis=1)
+    normal = np.diag(counts.sum(axis=0)) - counts.T @ within_rows
+    remainder = (counts * (values - row_means[:, None])).sum(axis=0)
+    # The ridge settles the shift between rows and columns, which the data leave open.
+    columns = np.linalg.solve(normal + 1e-10 * np.diag(counts.sum(axis=0)), remainder)
+    return row_means - within_rows @ columns, columns

@@ -1,0 +1,118 @@
+"""What the two CV estimators add: choosing α, and the pairs' strength, by cross-validation."""
+
+import copy
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn import model_selection
+from sklearn.metrics import check_scoring
+from sklearn.utils import _safe_indexing
+
+from ..core.losses import Loss
+from .base import BinarsityEstimator, check_choice, check_number
+from .model import Model
+from .training import AdditiveFit, Binned, Rows
+from .validation import (
+    LOWEST_ALPHA,
+    Path,
+    Scorer,
+    Validation,
+    count_jumps,
+    jumps_along,
+    lowest_alpha_within,
+)
+
+
+class CrossValidated(BinarsityEstimator):
+    alphas: Any
+    cv: Any
+    scoring: Any
+    selection: str
+    max_jumps: int | None
+
+    def _fit_rows(self, rows: Rows, X: Any, y: np.ndarray, groups: Any = None) -> Self:
+        check_choice(self.selection, "selection", ["best", "1se"])
+        settings = self._settings(rows.table)
+        pairs = self._pairs(rows.table, settings.directions)
+        if self.max_jumps is not None:
+            check_number(self.max_jumps, "max_jumps", Integral, 0)
+            if pairs:
+                raise ValueError("max_jumps limits an additive model: set interactions=0.")
+        binned = Binned(rows, settings)
+        noise = self._noise_level(binned.rows)
+        splits = self._splits(y, groups, settings.seed)
+        validation = Validation(rows, splits, settings, self._scorer(rows, X, y), self.verbose > 0)
+        alphas, cautious = self._grid(binned, noise), self.selection == "1se"
+        self.cv_results_: dict[str, np.ndarray] = {}
+        if self.max_jumps is not None:
+            return self._fit_within_jumps(binned, validation, alphas, self.max_jumps)
+        alpha, pair_alpha = self._record("", validation.main_path(alphas)).choose(cautious), np.inf
+        if pairs:
+            path = self._record("interaction_", validation.pair_path(alpha, pairs, noise))
+            # Pairs must beat the additive model by more than the folds' paired standard error.
+            gains = Path(path.alphas, path.scores - path.scores[:, :1], path.jumps)
+            pair_alpha = gains.choose(cautious) if gains.choose(True) < np.inf else np.inf
+        return self._finish(binned, alpha, pair_alpha)
+
+    def _finish(self, binned: Binned, alpha: float, pair_alpha: float) -> Self:
+        return self._refit(binned, alpha, pair_alpha)
+
+    def _fit_within_jumps(
+        self, binned: Binned, validation: Validation, alphas: np.ndarray, max_jumps: int
+    ) -> Self:
+        fits = jumps_along(binned, alphas, max_jumps)
+        allowed = np.array([count_jumps(models) <= max_jumps for models in fits])
+        if not allowed.any():
+            raise ValueError(f"Every one of the given alphas leaves more than {max_jumps} jumps.")
+        path = self._record("", validation.main_path(alphas[: len(fits)]))
+        self.alpha_, self.interaction_alpha_ = path.choose(self.selection == "1se", allowed), np.inf
+        return self._adopt(binned.binning, binned.counts, fits[list(alphas).index(self.alpha_)])
+
+    def _record(self, prefix: str, path: Path) -> Path:
+        self.cv_results_ |= {prefix + name: values for name, values in vars(path).items()}
+        return path
+
+    def _grid(self, binned: Binned, noise_level: float) -> np.ndarray:
+        if np.iterable(self.alphas):
+            alphas = np.unique(np.asarray(self.alphas, float))[::-1]
+            if not len(alphas) or not np.isfinite(alphas).all() or alphas[-1] < 0:
+                raise ValueError("alphas must list finite numbers of at least 0.")
+            return alphas
+        check_number(self.alphas, "alphas, unless it is a list,", Integral, 2)
+        outputs = range(binned.rows.n_outputs)
+        high = max(AdditiveFit(binned, output).alpha_max for output in outputs) or 1.0
+        low = min(LOWEST_ALPHA * noise_level or high, high / 10)
+        if self.max_jumps is not None:
+            low = lowest_alpha_within(binned, low, high, self.max_jumps)
+        return np.unique(np.geomspace(high, low, self.alphas))[::-1]
+
+    def _splits(self, y: np.ndarray, groups: Any, seed: int) -> list[Any]:
+        splitter = 5 if self.cv is None else self.cv
+        if isinstance(splitter, Integral):
+            # Shuffled, since tables often come sorted by date, place or outcome.
+            family = "Stratified" * (self._loss == Loss.LOGISTIC and y.ndim == 1)
+            family += "Group" * (groups is not None)
+            make = getattr(model_selection, family + "KFold")
+            splitter = make(splitter, shuffle=True, random_state=seed)
+        rows = np.arange(y.shape[0])
+        splits = model_selection.check_cv(splitter).split(rows, y, groups)
+        return [(rows[train], rows[held_out]) for train, held_out in splits]
+
+    def _scorer(self, rows: Rows, X: Any, y: np.ndarray) -> Scorer | None:
+        if self.scoring is None:
+            return None
+        scorer, weights = check_scoring(self, self.scoring), rows.weights
+        if rows.offset is not None:
+            # A scorer cannot pass exposure on, so it gets rates, weighted by exposure.
+            exposure = np.exp(rows.offset)
+            y, weights = y / exposure, exposure if weights is None else exposure * weights
+
+        def score(binned: Binned, models: list[Model], held_out: np.ndarray) -> float:
+            fitted = copy.copy(self)._adopt(binned.binning, binned.counts, models)
+            options = {} if weights is None else {"sample_weight": weights[held_out]}
+            X_rows = X if hasattr(X, "shape") else np.asarray(X)
+            X_rows = X_rows.tocsr() if hasattr(X_rows, "tocsr") else X_rows
+            return scorer(fitted, _safe_indexing(X_rows, held_out), y[held_out], **options)
+
+        return score

@@ -1,0 +1,223 @@
+"""Users' tables, whatever their type, as columns of numbers or of levels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
+
+# "ranks" are levels with an order. Dates and durations are held as seconds.
+Kind = Literal["number", "date", "duration", "levels", "ranks"]
+Level = str | int | float | bool
+
+MAX_CELLS = 4_000_000_000
+_TILE_CELLS = 65_536
+_TILE_COLUMNS = 64
+_KIND_OF_CONTENT: dict[str, Kind] = {
+    **dict.fromkeys(["floating", "integer", "mixed-integer-float", "decimal", "empty"], "number"),
+    **dict.fromkeys(["datetime64", "datetime", "date", "period"], "date"),
+    **dict.fromkeys(["timedelta64", "timedelta"], "duration"),
+    **dict.fromkeys(["string", "bytes", "categorical", "interval", "time"], "levels"),
+    "boolean": "ranks",
+}
+
+
+@dataclass(frozen=True)
+class Levels:
+    codes: np.ndarray  # positions in `values`; −1 is missing
+    values: list[Level]
+
+    def __getitem__(self, rows: np.ndarray) -> "Levels":
+        return Levels(self.codes[rows], self.values)
+
+
+@dataclass(frozen=True)
+class Table:
+    names: list[str]
+    kinds: list[Kind]
+    n_rows: int
+    matrix: Any  # the input itself if it is all numbers, dense or CSC; else None
+    columns: dict[int, Any]  # arrays or Levels, for what `matrix` does not hold as it is
+
+    def take(self, rows: np.ndarray) -> "Table":
+        matrix = self.matrix
+        if matrix is not None:
+            matrix = matrix[rows].sorted_indices() if sparse.issparse(matrix) else matrix[rows]
+        columns = {index: column[rows] for index, column in self.columns.items()}
+        return replace(self, n_rows=len(rows), matrix=matrix, columns=columns)
+
+    def numbers(self, index: int, start: int = 0, stop: int | None = None) -> np.ndarray:
+        if index in self.columns:
+            return self.columns[index][start:stop]
+        return _matrix_column(self.matrix, index, start, self.n_rows if stop is None else stop)
+
+    def tiles(
+        self, indices: np.ndarray, start: int, stop: int
+    ) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
+        """Numeric columns in pieces small enough to convert: (columns, first row, their values)."""
+        if not isinstance(self.matrix, np.ndarray) or len(indices) < len(self.names):
+            for position, index in enumerate(indices):
+                values = np.array(self.numbers(index, start, stop), np.float64, ndmin=2)
+                yield indices[position : position + 1], start, values
+            return
+        height = _TILE_CELLS // min(len(indices), _TILE_COLUMNS)
+        for first in range(start, stop, height):
+            for left in range(0, len(indices), _TILE_COLUMNS):
+                tile = self.matrix[first : min(first + height, stop), left : left + _TILE_COLUMNS]
+                yield indices[left : left + _TILE_COLUMNS], first, np.array(tile.T, float, order="C")
+
+
+def standardise(X: Any) -> Any:
+    """A pandas DataFrame, or a two-dimensional numeric array or CSC matrix."""
+    if type(X).__module__.startswith("polars"):
+        X = X.to_pandas()
+        # A polars Enum lists what a column may hold, and seldom means an order by it.
+        enums = X.select_dtypes("category")
+        X = X.assign(**{name: enums[name].cat.as_unordered() for name in enums})
+    if isinstance(X, list | tuple) and np.asarray(X[:1]).dtype.kind == "U":
+        X = np.array(X, dtype=object)  # else the numbers beside text would become text
+    if not isinstance(X, pd.DataFrame):
+        X = check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
+    n_rows, n_columns = X.shape
+    if n_rows == 0 or n_columns == 0:
+        raise ValueError(f"X has no {'rows' if n_rows == 0 else 'columns'}.")
+    if n_rows * n_columns > MAX_CELLS:
+        raise ValueError(
+            f"X has {n_rows:,} rows × {n_columns:,} columns, above the limit of {MAX_CELLS:,} "
+            "cells. Each cell takes one byte, also where X is sparse."
+        )
+    if isinstance(X, np.ndarray) and X.dtype.kind not in "fiub":
+        return pd.DataFrame(X, columns=_default_names(n_columns), copy=False)
+    if sparse.issparse(X) and not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def read_training_table(X: Any, categorical_features: Any = None) -> Table:
+    """Decide what each column of a standardised X holds."""
+    names = _names(X)
+    categorical = select_columns(categorical_features, names, "categorical_features")
+    kinds: list[Kind] = ["number"] * len(names)
+    for index, name in enumerate(names):
+        if index in categorical:
+            kinds[index] = "levels"
+        elif isinstance(X, pd.DataFrame):
+            kinds[index] = _infer_kind(X.iloc[:, index], name)
+    return read_table_as(X, names, kinds)
+
+
+def read_table_as(X: Any, names: list[str], kinds: list[Kind]) -> Table:
+    if isinstance(X, pd.DataFrame):
+        columns = {
+            index: _convert(column, names[index], kinds[index])
+            for index, (_, column) in enumerate(X.items())
+        }
+        return Table(names, kinds, len(X), None, columns)
+    columns = {
+        index: _convert(pd.Series(_matrix_column(X, index, 0, X.shape[0])), names[index], kind)
+        for index, kind in enumerate(kinds)
+        if kind != "number"
+    }
+    return Table(names, kinds, X.shape[0], X, columns)
+
+
+def select_columns(selection: Any, names: Sequence[str], parameter: str) -> list[int]:
+    """Positions, from names, positions or a boolean mask."""
+    if selection is None:
+        return []
+    keys = [selection] if isinstance(selection, str) else list(selection)
+    if keys and all(isinstance(key, bool | np.bool_) for key in keys):
+        if len(keys) != len(names):
+            raise ValueError(f"{parameter} has {len(keys)} flags for {len(names)} columns.")
+        return [index for index, key in enumerate(keys) if key]
+    positions: dict[Any, int] = {key: i for i, name in enumerate(names) for key in (name, i)}
+    if unknown := [key for key in keys if key not in positions]:
+        raise ValueError(f"{parameter} names {unknown}, which X does not have among its columns.")
+    return [positions[key] for key in keys]
+
+
+def _default_names(n_columns: int) -> list[str]:
+    return [f"x{index}" for index in range(n_columns)]
+
+
+def _names(X: Any) -> list[str]:
+    if not isinstance(X, pd.DataFrame):
+        return _default_names(X.shape[1])
+    names = pd.Index([str(name) for name in X.columns])
+    if names.has_duplicates:
+        raise ValueError(f"X has several columns named {names[names.duplicated()][0]!r}.")
+    return list(names)
+
+
+def _matrix_column(matrix: Any, index: int, start: int, stop: int) -> np.ndarray:
+    if not sparse.issparse(matrix):
+        return matrix[start:stop, index]
+    stored = slice(*matrix.indptr[index : index + 2])
+    rows, values = matrix.indices[stored], matrix.data[stored]
+    inside = slice(*rows.searchsorted([start, stop]))
+    column = np.zeros(stop - start, matrix.dtype)
+    column[rows[inside] - start] = values[inside]
+    return column
+
+
+def _infer_kind(column: pd.Series, name: str) -> Kind:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "ranks" if column.dtype.ordered else "levels"
+    content = pd.api.types.infer_dtype(column.dropna() if column.dtype == object else column)
+    if content in _KIND_OF_CONTENT:
+        return _KIND_OF_CONTENT[content]
+    examples = {type(value).__name__: value for value in column.dropna()}
+    raise TypeError(
+        f"Column {name!r} holds {examples}. Each column of the X argument must be all strings, "
+        "all dates or all numbers. Clean it, or name it in categorical_features."
+    )
+
+
+def _convert(column: pd.Series, name: str, kind: Kind) -> np.ndarray | Levels:
+    if kind in ("levels", "ranks"):
+        return _as_levels(column)
+    if kind == "number" and isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
+        return column.to_numpy()
+    if column.isna().all():
+        return np.full(len(column), np.nan)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object)
+    found = _infer_kind(column, name) if column.dtype != object else _content_kind(column)
+    if found != kind and (kind, found) != ("number", "ranks"):
+        present = column.dropna()
+        words = (v for v in present if isinstance(v, str) and pd.isna(pd.to_numeric(v, "coerce")))
+        value = next(words, present.iloc[-1])
+        raise ValueError(
+            f"Column {name!r} was {'numeric' if kind == 'number' else f'a {kind}'} in training, "
+            f"but now holds {'text' if isinstance(value, str) else 'values'} such as {value!r}."
+        )
+    if kind == "date":
+        if isinstance(column.dtype, pd.PeriodDtype):
+            column = column.dt.to_timestamp()
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+    if kind != "number":
+        column = pd.to_timedelta(column) / pd.Timedelta(seconds=1)
+    return column.to_numpy(np.float32 if column.dtype == "Float32" else float, na_value=np.nan)
+
+
+def _content_kind(column: pd.Series) -> Kind | None:
+    return _KIND_OF_CONTENT.get(pd.api.types.infer_dtype(column.dropna()))
+
+
+def _as_levels(column: pd.Series) -> Levels:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, values = column.cat.codes.to_numpy(), column.cat.categories
+    else:
+        codes, values = pd.factorize(column, sort=True)
+    return Levels(codes, [_plain(value) for value in values.tolist()])
+
+
+def _plain(value: Any) -> Level:
+    """A level as JSON and SQL can write it."""
+    value = value.item() if isinstance(value, np.generic) else value
+    is_plain = isinstance(value, str | int) or (isinstance(value, float) and np.isfinite(value))
+    return value if is_plain else str(value)

@@ -1,0 +1,1 @@
+"""The five cores, and the driver that certifies what they return."""

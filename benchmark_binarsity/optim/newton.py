@@ -1,0 +1,130 @@
+"""Proximal Newton: few passes over the rows, each followed by cheap sweeps over the blocks."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from ..core.penalties import Penalty, prox_step
+from ..core.problem import Point, Problem
+from .backfit import sweep_rows
+from .base import Core
+from .gram import Gram, sweep_gram
+
+Sweep = Callable[[np.ndarray], tuple[float, float, float]]
+
+CELLS_A_BLOCK = 32
+SAMPLES_A_CELL = 30
+MAX_CELLS = 4096
+# An iteration that cuts the squared residual by less than this asks for a better Gram matrix.
+SLOW = 0.04
+INNER_REDUCTION = 1e-3
+MAX_SWEEPS = 300
+MAX_BACKTRACKS = 60
+MAX_EFFORT = 5
+
+
+class Newton(Core):
+    max_iter = 300
+
+    def __init__(self, problem: Problem, seed: int = 0, start: Point | None = None) -> None:
+        super().__init__(problem, seed, start)
+        self._rows = np.empty(problem.design.n_rows, np.complex128)
+        self._rows_point: Point | None = None  # whose derivatives `_rows` holds
+        self._gram: Gram | None = None
+        self._effort = 0  # each unit doubles the Gram matrix's cells and rows
+
+    def iterates(self, penalty: Penalty) -> Iterator[Point]:
+        last_residual, n_slow = np.inf, 0
+        while True:
+            point = self.point
+            # Each block's own Newton step tells which blocks will move, and where they will jump.
+            proposal = prox_step(penalty, point.coef, point.gradient, point.curvature)
+            residual = float(point.curvature @ (proposal - point.coef) ** 2)
+            cuts = penalty.jump_mask(point.coef) | penalty.jump_mask(proposal)
+            blocks = np.logical_or.reduceat(cuts, penalty.starts[:-1]).nonzero()[0]
+            n_slow = n_slow + 1 if residual > SLOW * last_residual else 0
+            if n_slow and n_slow % 3 == 0:
+                self._effort = min(self._effort + 1, MAX_EFFORT)
+            if n_slow or self._gram is None or not self._gram.covers(blocks):
+                self._gram = self._measure_gram(penalty, cuts, blocks)
+            coef, quadratic = self._minimise_model(penalty, blocks, INNER_REDUCTION * residual)
+            stepped = self._search_line(penalty, coef, quadratic)
+            if stepped is None:
+                return
+            self.point, last_residual = stepped, residual
+            yield stepped
+
+    def _evaluate(self, coef: np.ndarray, intercept: float) -> Point:
+        self._rows_point = self.problem.evaluate(coef, intercept, self._rows)
+        return self._rows_point
+
+    def _current_rows(self) -> np.ndarray:
+        if self._rows_point is not self.point:
+            self.problem.fill_rows(self.point, self._rows)
+            self._rows_point = self.point
+        return self._rows
+
+    def _measure_gram(self, penalty: Penalty, cuts: np.ndarray, blocks: np.ndarray) -> Gram | None:
+        """A Gram matrix over these blocks, or None where sweeping the rows is cheaper."""
+        n_rows, n_blocks = self.problem.design.n_rows, len(blocks)
+        cells = penalty.cells(cuts, self.point.curvature, blocks, CELLS_A_BLOCK << self._effort)
+        n_cells = int(cells[1][-1])
+        about_one_pass = 4 * n_rows // max(n_blocks, 1)
+        n_samples = max(SAMPLES_A_CELL * n_cells, about_one_pass, 1000) << self._effort
+        # Rough costs of a sweep; the Gram matrix's making is spread over sixty of them.
+        gram_cost = n_cells**2 / 10 + min(n_samples, n_rows) * n_blocks**2 / 120
+        if n_cells > MAX_CELLS or gram_cost >= n_rows * n_blocks or self._effort == MAX_EFFORT:
+            return None
+        return Gram.measure(self.problem, self.point, self._current_rows(), cells, n_samples)
+
+    def _minimise_model(
+        self, penalty: Penalty, blocks: np.ndarray, tolerance: float
+    ) -> tuple[np.ndarray, float]:
+        point = self.point
+        model = point.coef, point.gradient, point.curvature
+        if self._gram is not None:
+            sweep = partial(sweep_gram, self._gram, penalty, blocks, model)
+            return _accelerate(sweep, point.coef, tolerance)
+        design = self.problem.design
+        row_curvature = self._current_rows().imag / self.problem.total_weight
+        sweep = partial(sweep_rows, design, row_curvature, penalty, blocks, model)
+        state = np.concatenate([point.coef, np.zeros(design.n_rows)])
+        state, quadratic = _accelerate(sweep, state, tolerance)
+        return state[: design.n_coefs].copy(), quadratic
+
+    def _search_line(self, penalty: Penalty, coef: np.ndarray, quadratic: float) -> Point | None:
+        point, shift = self.point, self.point.intercept_step
+        quadratic -= point.intercept_slope * shift
+        objective = point.loss + penalty.value(point.coef)
+        length = 1.0
+        for _ in range(MAX_BACKTRACKS):
+            # In this form equal values stay equal, and ordered ones stay ordered.
+            between = (1 - length) * point.coef + length * coef
+            trial = self._evaluate(between, point.intercept + length * shift)
+            if length * quadratic > 1000 * self.problem.noise:
+                decrease = objective - trial.loss - penalty.value(between)
+                if decrease > 0.05 * length * quadratic:
+                    return trial
+            # Objectives this close differ by rounding, but slopes still show an overshoot.
+            elif point.secant(trial) <= 1.8 * length * quadratic:
+                return trial
+            length /= 2
+        return None
+
+
+def _accelerate(sweep: Sweep, start: np.ndarray, tolerance: float) -> tuple[np.ndarray, float]:
+    """Sweep with Nesterov's momentum, dropping it whenever the model's value rises."""
+    best, state = start, start.copy()
+    best_value, best_quadratic, age = np.inf, 0.0, 0
+    for _ in range(MAX_SWEEPS):
+        movement, value, quadratic = sweep(state)
+        if value > best_value and age > 1:
+            state, age = best.copy(), 0
+            continue
+        previous, best, best_value, best_quadratic = best, state, value, quadratic
+        if movement <= tolerance:
+            break
+        state = best + age / (age + 3) * (best - previous)
+        age += 1
+    return best, best_quadratic
