@@ -1,18 +1,20 @@
-"""exp and log1p as polynomials, since calls to the C library stop a loop from vectorising."""
+"""Arithmetic for kernels. exp and atanh are polynomials: C library calls do not vectorise."""
 
 import math
 from typing import Any
 
 import numpy as np
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .jit import kernel
 
 MAX_EXPONENT = 700.0
+_FUSE = ("contract",)
 _LN2 = math.log(2)
-_EXP_TERMS = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
-_ATANH_TERMS = tuple(2 / power for power in range(31, 0, -2))
+_EXP_TERMS = tuple(1 / math.factorial(power) for power in range(13))
+_ATANH_TERMS = tuple(1 / power for power in range(1, 33, 2))
 
 
 @intrinsic
@@ -23,24 +25,43 @@ def _float_from_bits(typing_context: Any, bits: Any) -> Any:
     return types.float64(types.int64), generate
 
 
-@kernel(reorder=True, inline=True)
+@intrinsic
+def _polynomial(typing_context: Any, x: Any, terms: Any) -> Any:
+    """Σ terms[k]·x^k, written out by Estrin's scheme, whose products do not wait on each other."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        power, parts = arguments[0], cgutils.unpack_tuple(builder, arguments[1])
+        while len(parts) > 1:
+            pairs = zip(parts[::2], parts[1::2], strict=False)
+            fused = [
+                builder.fadd(low, builder.fmul(high, power, flags=_FUSE), flags=_FUSE)
+                for low, high in pairs
+            ]
+            parts, power = fused + parts[2 * len(fused) :], builder.fmul(power, power)
+        return parts[0]
+
+    return types.float64(x, terms), generate
+
+
+@kernel(inline=True)
 def exp(x: float) -> float:
     """e^x, with x clipped to ±700 so that it neither overflows nor vanishes."""
     x = min(max(x, -MAX_EXPONENT), MAX_EXPONENT)
     doublings = np.rint(x * (1 / _LN2))
-    rest = x - doublings * _LN2
-    series = 0.0
-    for term in _EXP_TERMS:
-        series = series * rest + term
-    return series * _float_from_bits((np.int64(np.int32(doublings)) + 1023) << 52)
+    power_of_two = _float_from_bits((np.int64(np.int32(doublings)) + 1023) << 52)
+    return _polynomial(x - doublings * _LN2, _EXP_TERMS) * power_of_two
+
+
+@kernel(inline=True)
+def atanh(x: float) -> float:
+    """For x in [0, 1/3]. It gives log(1 + u) = 2·atanh(u / (2 + u)) for u in [0, 1]."""
+    return x * _polynomial(x * x, _ATANH_TERMS)
 
 
 @kernel(reorder=True, inline=True)
-def log1p(x: float) -> float:
-    """log(1 + x) for x in [0, 1], as 2·atanh(x / (2 + x))."""
-    ratio = x / (2 + x)
-    square = ratio * ratio
-    series = 0.0
-    for term in _ATANH_TERMS:
-        series = series * square + term
-    return ratio * series
+def dot(a: np.ndarray, b: np.ndarray) -> float:
+    """Over b's length, in the arrays' precision. BLAS would start threads of its own."""
+    total = np.float32(0)
+    for k in range(len(b)):
+        total += a[k] * b[k]
+    return float(total)

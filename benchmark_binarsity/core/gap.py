@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .elementary import dot
 from .penalties import Penalty, prox_step
 from .problem import Point, Problem
 
@@ -17,7 +18,7 @@ def duality_gap(problem: Problem, penalty: Penalty, point: Point) -> float:
     """
     if not penalty.strengths.any():
         step = prox_step(penalty, point.coef, point.gradient, point.curvature) - point.coef
-        square = point.curvature @ step**2 - point.intercept_slope * point.intercept_step
+        square = dot(point.curvature, step**2) - point.intercept_slope * point.intercept_step
         return float(np.sqrt(square * max(problem.null.loss, 0)))
 
     scale = 1 / max(1.0, penalty.dual_norms(point.gradient).max())
@@ -32,6 +33,6 @@ def duality_gap(problem: Problem, penalty: Penalty, point: Point) -> float:
         bound(chi_square, shift), (1 - scale) * point.loss + scale * bound(shift_square, shift)
     )
     value = penalty.value(point.coef)
-    gap = divergence + value + scale * float(point.gradient @ point.coef)
+    gap = divergence + value + scale * dot(point.gradient, point.coef)
     # The dual point 0 has value 0.
     return float(max(np.fmin(gap, point.loss + value), 0.0))

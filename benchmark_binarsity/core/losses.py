@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 from scipy import optimize, special
 
-from .elementary import exp, log1p
+from .elementary import atanh, exp
 from .jit import kernel
 
 
@@ -100,12 +100,12 @@ def fill_derivatives(
         for i in range(len(scores)):
             sign = 1 - 2 * y[i]
             wrongness = sign * scores[i]
-            odds = exp(wrongness)  # of the other label against the true one
-            right = 1 / (1 + odds)
-            wrong = odds * right
-            derivatives[i] = complex(weights[i] * sign * wrong, weights[i] * wrong * right)
-            total += weights[i] * (max(wrongness, 0.0) + log1p(min(odds, 1 / odds)))
-            pearson += weights[i] * odds
+            odds = exp(-abs(wrongness))  # of the less likely label
+            likely = 1 / (1 + odds)
+            wrong = likely if wrongness > 0 else odds * likely
+            derivatives[i] = complex(weights[i] * sign * wrong, weights[i] * odds * likely * likely)
+            total += weights[i] * (max(wrongness, 0.0) + 2 * atanh(odds / (2 + odds)))
+            pearson += weights[i] * (1 / odds if wrongness > 0 else odds)
     else:
         for i in range(len(scores)):
             rate = exp(scores[i])

@@ -94,6 +94,18 @@ class Penalty(NamedTuple):
             cell_of[span][order] = first + np.minimum(np.arange(len(order)), n_cells - 1)
         return cell_of, cell_starts
 
+    def merged(self, cuts: np.ndarray, blocks: np.ndarray) -> tuple["Penalty", np.ndarray]:
+        """This penalty with the bins between `cuts` tied together, and the first of each run.
+
+        Only chains can be merged; other kinds keep all their bins if they are among `blocks`.
+        """
+        cuts[self.starts[:-1]] = True
+        for block in blocks[self.kinds[blocks] != CHAIN]:
+            cuts[self.starts[block] : self.starts[block + 1]] = True
+        firsts = cuts.nonzero()[0]
+        starts = firsts.searchsorted(self.starts)
+        return Penalty(starts, self.kinds, self.directions, self.strengths[firsts]), firsts
+
     def _star_spans(self) -> list[slice]:
         stars = (self.kinds == STAR).nonzero()[0]
         return [slice(self.starts[block], self.starts[block + 1]) for block in stars]

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .design import TILE_ROWS, Design, add_histograms, fill_scores, varying_blocks
+from .elementary import dot
 from .jit import kernel
 from .losses import Loss, fill_derivatives
 from .penalties import Penalty
@@ -39,8 +40,8 @@ class Point:
         return -self.intercept_slope / self.intercept_curvature
 
     def slope_towards(self, coef_change: np.ndarray, intercept_change: float) -> float:
-        mean_change = self.curvature @ coef_change / self.intercept_curvature + intercept_change
-        return float(self.gradient @ coef_change + self.intercept_slope * mean_change)
+        mean_change = dot(self.curvature, coef_change) / self.intercept_curvature + intercept_change
+        return dot(self.gradient, coef_change) + self.intercept_slope * mean_change
 
     def secant(self, other: "Point") -> float:
         """The growth of the slope on the way to another point: stepᵀ·Hessian·step."""

@@ -1,7 +1,7 @@
 """Each feature's bins, and the codes of a table's rows."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -91,11 +91,11 @@ class Binning:
     def encode(self, table: Table, n_threads: int = 1) -> Design:
         design = Design.empty(np.diff(self.starts), table.n_rows)
         numeric = np.flatnonzero([not feature.has_levels for feature in self.features])
-        edges, edge_starts = self._search_trees
+        trees, tree_starts = self._search_trees
 
         def encode_numbers(span: tuple[int, int]) -> None:
             for indices, first, values in table.tiles(numeric, *span):
-                _encode_tile(values, indices, first, edges, edge_starts, design)
+                _encode_tile(values, indices, first, trees, tree_starts, design)
 
         thread_map(encode_numbers, row_ranges(table.n_rows), n_threads)
         for index, feature in enumerate(self.features):
@@ -105,12 +105,20 @@ class Binning:
 
     @cached_property
     def _search_trees(self) -> tuple[np.ndarray, np.ndarray]:
-        """All edges, each feature's padded with infinity to a power of two."""
-        starts = block_starts([1 << len(feature.edges).bit_length() for feature in self.features])
-        edges = np.full(starts[-1], np.inf)
-        for start, feature in zip(starts, self.features, strict=False):
-            edges[start : start + len(feature.edges)] = feature.edges
-        return edges, starts
+        """Each feature's edges as a full binary tree, padded with infinity."""
+        depths = [len(feature.edges).bit_length() for feature in self.features]
+        starts = block_starts([1 << depth for depth in depths])
+        trees = np.full(starts[-1], np.inf)
+        for start, depth, feature in zip(starts, depths, self.features, strict=False):
+            trees[start + _tree_nodes(depth)[: len(feature.edges)]] = feature.edges
+        return trees, starts
+
+
+@cache
+def _tree_nodes(depth: int) -> np.ndarray:
+    """The node of each edge, in order, where node k has the children 2k and 2k + 1."""
+    ranks = np.arange(1, 1 << depth)
+    return (ranks + (1 << depth)) // (2 * (ranks & -ranks))
 
 
 @kernel()
@@ -118,32 +126,32 @@ def _encode_tile(
     values: np.ndarray,
     indices: np.ndarray,
     first: int,
-    edges: np.ndarray,
-    edge_starts: np.ndarray,
+    trees: np.ndarray,
+    tree_starts: np.ndarray,
     design: Design,
 ) -> None:
     """Binary searches without branches, a level at a time for a run of rows."""
-    found = np.empty(512, np.uint32)
+    nodes = np.empty(512, np.uint32)
     for position, index in enumerate(indices):
+        tree = trees[tree_starts[index] : tree_starts[index + 1]]
         missing = design.starts[index + 1] - design.starts[index] - 1
         slot = design.slots[index]
-        for start in range(0, values.shape[1], len(found)):
-            run = values[position, start : start + len(found)]
+        for start in range(0, values.shape[1], len(nodes)):
+            run = values[position, start : start + len(nodes)]
             for i in range(len(run)):
-                found[i] = 0
-            step = (edge_starts[index + 1] - edge_starts[index]) // 2
-            while step:
-                pivots = edges[edge_starts[index] + step - 1 :]
+                nodes[i] = 1
+            width = 1
+            while width < len(tree):
                 for i in range(len(run)):
-                    found[i] += step * (run[i] > pivots[found[i]])
-                step //= 2
+                    nodes[i] = 2 * nodes[i] + (run[i] > tree[nodes[i]])
+                width *= 2
             for i in range(len(run)):
-                found[i] = found[i] if run[i] == run[i] else missing
+                nodes[i] = nodes[i] - width if run[i] == run[i] else missing
             if slot >= 0:
                 codes = design.narrow[slot, first + start :]
                 for i in range(len(run)):
-                    codes[i] = found[i]
+                    codes[i] = nodes[i]
             else:
                 wide_codes = design.wide[~slot, first + start :]
                 for i in range(len(run)):
-                    wide_codes[i] = found[i]
+                    wide_codes[i] = nodes[i]

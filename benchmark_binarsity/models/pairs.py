@@ -1,6 +1,6 @@
 """Pair effects, fitted with the main effects by the same convex solver.
 
-A pair's grid is covered by chains. Each chain cuts one feature into a few strata and snakes
+A pair's grid is covered by two chains. Each chain cuts one feature into a few strata and snakes
 through them along the other, so that every step is penalised and a useless pair can vanish.
 """
 
@@ -16,7 +16,7 @@ from .model import Model, PairEffect
 from .pair_search import Axis, candidates, make_axis, rank_pairs
 from .training import AdditiveFit, Binned
 
-STRATA = (8,)
+N_STRATA = 8
 
 
 class Grid:
@@ -29,8 +29,10 @@ class Grid:
         cells = row * np.uint16(second.size) + column
         counts = np.bincount(cells, binned.rows.weights, first.size * second.size)
         self.counts = counts.reshape(first.size, second.size).astype(float)
-        self.chains = [_snake(first.coarse(n), self.counts) for n in STRATA]
-        self.chains += [_snake(second.coarse(n), self.counts.T).T for n in STRATA]
+        self.chains = [
+            _snake(first.coarse(N_STRATA), self.counts),
+            _snake(second.coarse(N_STRATA), self.counts.T).T,
+        ]
         self.columns = [chain.astype(np.uint8).ravel()[cells] for chain in self.chains]
 
     def separate(self, values: np.ndarray, model: Model, binned: Binned) -> PairEffect | None:
@@ -52,6 +54,8 @@ class Grid:
 
 class PairFit(AdditiveFit):
     """Main effects at a fixed α, and pairs along a warm-started path of their own strength."""
+
+    pair_alpha_max = 0.0  # the strength above which no pair enters
 
     def __init__(
         self, binned: Binned, output: int, alpha: float, pairs: int | Sequence[tuple[int, int]]
@@ -96,8 +100,6 @@ class PairFit(AdditiveFit):
         start = problem.evaluate(np.append(point.coef, np.zeros(sum(sizes))), point.intercept)
         self.core = CORES[binned.settings.solver](problem, binned.settings.seed, start)
         self.pair_alpha_max = self.penalty.dual_norms(start.gradient)[main.n_blocks :].max()
-
-    pair_alpha_max = 0.0  # the strength above which no pair enters
 
     def fit(self, alpha: float) -> Model:
         """The model with its pairs at strength `alpha`."""

@@ -17,7 +17,7 @@ Scorer = Callable[[Binned, list[Model], np.ndarray], float]
 
 # In units of the noise level.
 LOWEST_ALPHA = 0.025
-LOWEST_PAIR_ALPHA = 0.03
+LOWEST_PAIR_ALPHA = 0.045
 PAIR_ALPHA_STEP = 1.5
 PAIR_PATIENCE = 2
 
@@ -111,14 +111,21 @@ class Validation:
             while True:
                 results.append(thread_map(step, folds, self.settings.n_threads))
                 progress.update()
-                means = np.nansum(np.array(results)[:, :, 0], axis=1)
-                is_past_best = len(means) - 1 - np.argmax(means) >= PAIR_PATIENCE
+                is_past_best = _is_past_best(np.nan_to_num(np.array(results)[:, :, 0]))
                 if is_past_best or following <= LOWEST_PAIR_ALPHA * noise_level:
                     break
                 alphas.append(following)
                 following /= PAIR_ALPHA_STEP
         scores, jumps = np.array(results).T
         return Path(np.array(alphas), scores, jumps.mean(axis=0))
+
+
+def _is_past_best(scores: np.ndarray) -> bool:
+    """Whether the last step is clearly below the best, or long after it. Rows are steps."""
+    best = len(scores) - 1 - np.argmax(scores.mean(axis=1)[::-1])
+    losses = scores[best] - scores[-1]
+    is_clear = best > 0 and losses.mean() > losses.std() / np.sqrt(len(losses))
+    return bool(is_clear or len(scores) - 1 - best >= PAIR_PATIENCE)
 
 
 def count_jumps(models: list[Model]) -> int:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..core.elementary import dot
 from ..core.penalties import Penalty, prox_step
 from ..core.problem import Point
 from .base import Core
@@ -32,7 +33,7 @@ class ProxGD(Core):
             shift = origin.intercept_step / self._lipschitz
             point = self.problem.evaluate(coef, origin.intercept + shift)
             change = coef - origin.coef
-            model = metric @ change**2 - origin.intercept_slope * shift
+            model = dot(metric, change**2) - origin.intercept_slope * shift
             if model > 1000 * self.problem.noise:
                 bend = 2 * (point.loss - origin.loss - origin.slope_towards(change, shift))
             else:  # losses this close differ by rounding, but slopes still tell
@@ -60,7 +61,7 @@ class Fista(ProxGD):
             yield point
             travel = point.coef - previous.coef
             # Restart when the momentum points uphill (O'Donoghue and Candès).
-            age = 0 if (origin.coef - point.coef) @ (origin.curvature * travel) > 0 else age + 1
+            age = 0 if dot(origin.coef - point.coef, origin.curvature * travel) > 0 else age + 1
             momentum = age / (age + 3)
             origin = point
             if momentum:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.design import Design
+from ..core.elementary import dot
 from ..core.jit import kernel
 from ..core.penalties import Penalty, prox_block, prox_work
 from ..core.problem import Point, Problem
@@ -126,14 +127,6 @@ def _correlate(counts: np.ndarray, cell_starts: np.ndarray, total: float) -> np.
     return correlation
 
 
-@kernel(reorder=True, inline=True)
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    total = np.float32(0)
-    for k in range(len(b)):
-        total += a[k] * b[k]
-    return total
-
-
 @kernel(reorder=True)
 def sweep_gram(
     gram: Gram,
@@ -167,8 +160,8 @@ def sweep_gram(
         before, after = scaled[:first], scaled[last:]
         mean = mass = 0.0
         for cell in range(first, last):
-            earlier[cell] = _dot(correlation[cell], before)
-            pull[cell] = (earlier[cell] + _dot(correlation[cell, last:], after)) / root[cell]
+            earlier[cell] = dot(correlation[cell], before)
+            pull[cell] = (earlier[cell] + dot(correlation[cell, last:], after)) / root[cell]
             mean += pull[cell] * root[cell] ** 2
             mass += root[cell] ** 2
         target, out = work[-1, : stop - start], work[-1, stop - start : 2 * (stop - start)]

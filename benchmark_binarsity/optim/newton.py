@@ -1,25 +1,23 @@
 """Proximal Newton: few passes over the rows, each followed by cheap sweeps over the blocks."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
 
+from ..core.elementary import dot
 from ..core.penalties import Penalty, prox_step
 from ..core.problem import Point, Problem
-from .backfit import sweep_rows
 from .base import Core
-from .gram import Gram, sweep_gram
-
-Sweep = Callable[[np.ndarray], tuple[float, float, float]]
+from .gram import Gram
+from .subproblem import minimise_with_gram, minimise_with_rows
 
 CELLS_A_BLOCK = 32
 SAMPLES_A_CELL = 30
 MAX_CELLS = 4096
 # An iteration that cuts the squared residual by less than this asks for a better Gram matrix.
-SLOW = 0.04
-INNER_REDUCTION = 1e-3
-MAX_SWEEPS = 300
+SLOW = 0.1
+# The model is solved until a sweep moves by this share of the squared residual.
+INNER_REDUCTION = 0.005
 MAX_BACKTRACKS = 60
 MAX_EFFORT = 5
 
@@ -36,11 +34,12 @@ class Newton(Core):
 
     def iterates(self, penalty: Penalty) -> Iterator[Point]:
         last_residual, n_slow = np.inf, 0
+        self._effort = max(self._effort - 1, 0)
         while True:
             point = self.point
             # Each block's own Newton step tells which blocks will move, and where they will jump.
             proposal = prox_step(penalty, point.coef, point.gradient, point.curvature)
-            residual = float(point.curvature @ (proposal - point.coef) ** 2)
+            residual = dot(point.curvature, (proposal - point.coef) ** 2)
             cuts = penalty.jump_mask(point.coef) | penalty.jump_mask(proposal)
             blocks = np.logical_or.reduceat(cuts, penalty.starts[:-1]).nonzero()[0]
             n_slow = n_slow + 1 if residual > SLOW * last_residual else 0
@@ -70,28 +69,23 @@ class Newton(Core):
         n_rows, n_blocks = self.problem.design.n_rows, len(blocks)
         cells = penalty.cells(cuts, self.point.curvature, blocks, CELLS_A_BLOCK << self._effort)
         n_cells = int(cells[1][-1])
-        about_one_pass = 4 * n_rows // max(n_blocks, 1)
-        n_samples = max(SAMPLES_A_CELL * n_cells, about_one_pass, 1000) << self._effort
-        # Rough costs of a sweep; the Gram matrix's making is spread over sixty of them.
-        gram_cost = n_cells**2 / 10 + min(n_samples, n_rows) * n_blocks**2 / 120
-        if n_cells > MAX_CELLS or gram_cost >= n_rows * n_blocks or self._effort == MAX_EFFORT:
+        half_a_pass = 2 * n_rows // (n_blocks + 8)
+        n_samples = max(SAMPLES_A_CELL * n_cells, half_a_pass, 1000) << self._effort
+        # Rough nanoseconds a sweep; the Gram matrix's making is spread over twenty of them.
+        gram_cost = n_cells**2 / 4 + min(n_samples, n_rows) * n_blocks**2 / 40
+        rows_cost = 1.5 * n_rows * n_blocks + 30 * self.problem.design.sizes[blocks].sum()
+        if n_cells > MAX_CELLS or gram_cost >= rows_cost or self._effort == MAX_EFFORT:
             return None
         return Gram.measure(self.problem, self.point, self._current_rows(), cells, n_samples)
 
     def _minimise_model(
         self, penalty: Penalty, blocks: np.ndarray, tolerance: float
     ) -> tuple[np.ndarray, float]:
-        point = self.point
-        model = point.coef, point.gradient, point.curvature
         if self._gram is not None:
-            sweep = partial(sweep_gram, self._gram, penalty, blocks, model)
-            return _accelerate(sweep, point.coef, tolerance)
-        design = self.problem.design
+            return minimise_with_gram(self._gram, self.point, penalty, blocks, tolerance)
         row_curvature = self._current_rows().imag / self.problem.total_weight
-        sweep = partial(sweep_rows, design, row_curvature, penalty, blocks, model)
-        state = np.concatenate([point.coef, np.zeros(design.n_rows)])
-        state, quadratic = _accelerate(sweep, state, tolerance)
-        return state[: design.n_coefs].copy(), quadratic
+        design = self.problem.design
+        return minimise_with_rows(design, row_curvature, self.point, penalty, blocks, tolerance)
 
     def _search_line(self, penalty: Penalty, coef: np.ndarray, quadratic: float) -> Point | None:
         point, shift = self.point, self.point.intercept_step
@@ -111,20 +105,3 @@ class Newton(Core):
                 return trial
             length /= 2
         return None
-
-
-def _accelerate(sweep: Sweep, start: np.ndarray, tolerance: float) -> tuple[np.ndarray, float]:
-    """Sweep with Nesterov's momentum, dropping it whenever the model's value rises."""
-    best, state = start, start.copy()
-    best_value, best_quadratic, age = np.inf, 0.0, 0
-    for _ in range(MAX_SWEEPS):
-        movement, value, quadratic = sweep(state)
-        if value > best_value and age > 1:
-            state, age = best.copy(), 0
-            continue
-        previous, best, best_value, best_quadratic = best, state, value, quadratic
-        if movement <= tolerance:
-            break
-        state = best + age / (age + 3) * (best - previous)
-        age += 1
-    return best, best_quadratic

@@ -1,0 +1,77 @@
+"""Minimising Newton's quadratic model plus the penalty, by accelerated sweeps over the blocks."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ..core.design import Design
+from ..core.penalties import Penalty
+from ..core.problem import Point
+from .backfit import sweep_rows
+from .gram import Gram, sweep_gram
+
+Sweep = Callable[[np.ndarray], tuple[float, float, float]]
+
+MAX_SWEEPS = 200
+FULL_SWEEPS = 2
+MAX_ROUNDS = 4
+
+
+def minimise_with_gram(
+    gram: Gram, point: Point, penalty: Penalty, blocks: np.ndarray, tolerance: float
+) -> tuple[np.ndarray, float]:
+    """The minimiser and its step's quadratic term.
+
+    A few sweeps over all bins place the jumps. The many that correlated blocks need are then
+    made with the bins between jumps merged, which is several times cheaper.
+    """
+    model = point.coef, point.gradient, point.curvature
+    sweep_all = partial(sweep_gram, gram, penalty, blocks, model)
+    coef, quadratic, is_done = _accelerate(sweep_all, point.coef, tolerance, FULL_SWEEPS)
+    for _ in range(MAX_ROUNDS):
+        if is_done:
+            break
+        cuts = penalty.jump_mask(point.coef) | penalty.jump_mask(coef)
+        cuts[1:] |= gram.cell_of[1:] != gram.cell_of[:-1]
+        merged, firsts = penalty.merged(cuts, blocks)
+        sums = (np.add.reduceat(values, firsts) for values in model[1:])
+        merged_gram = gram._replace(cell_of=gram.cell_of[firsts])
+        sweep = partial(sweep_gram, merged_gram, merged, blocks, (point.coef[firsts], *sums))
+        coef = _accelerate(sweep, coef[firsts], tolerance / 2, MAX_SWEEPS)[0][cuts.cumsum() - 1]
+        coef, quadratic, is_done = _accelerate(sweep_all, coef, 2 * tolerance, FULL_SWEEPS)
+    return coef, quadratic
+
+
+def minimise_with_rows(
+    design: Design,
+    row_curvature: np.ndarray,
+    point: Point,
+    penalty: Penalty,
+    blocks: np.ndarray,
+    tolerance: float,
+) -> tuple[np.ndarray, float]:
+    model = point.coef, point.gradient, point.curvature
+    sweep = partial(sweep_rows, design, row_curvature, penalty, blocks, model)
+    start = np.concatenate([point.coef, np.zeros(design.n_rows)])
+    state, quadratic, _ = _accelerate(sweep, start, tolerance, MAX_SWEEPS)
+    return state[: design.n_coefs].copy(), quadratic
+
+
+def _accelerate(
+    sweep: Sweep, start: np.ndarray, tolerance: float, max_sweeps: int
+) -> tuple[np.ndarray, float, bool]:
+    """Sweep with Nesterov's momentum, dropping it whenever the model's value rises."""
+    best, state = start, start.copy()
+    best_value, best_quadratic, age = np.inf, 0.0, 0
+    for _ in range(max_sweeps):
+        movement, value, quadratic = sweep(state)
+        if value > best_value and age > 1:
+            state, age = best.copy(), 0
+            continue
+        if movement <= tolerance:
+            return state, quadratic, True
+        previous, best, best_value, best_quadratic = best, state, value, quadratic
+        state = best + age / (age + 3) * (best - previous)
+        age += 1
+    return best, best_quadratic, False
