@@ -1,0 +1,175 @@
+"""A user's file as a task: which columns are what, and which kind of problem it is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .dataset import Data, Kind
+from .tables import read_table
+
+MIN_ROWS = 30
+MIN_CLASS_ROWS = 8
+MAX_CLASSES = 100
+# Whole numbers with no more distinct values than this are taken for classes.
+FEW_VALUES = 10
+_YES, _NO = ("1", "1.0", "true", "yes", "y"), ("0", "0.0", "false", "no", "n")
+
+
+@dataclass(frozen=True)
+class UserFile:
+    """The parameters of the `file` data set. Column names match in any letter case."""
+
+    path: str
+    target: Sequence[str] | str
+    kind: str = "auto"
+    exposure: str | None = None
+    groups: str | None = None
+    time: str | None = None
+    drop: Sequence[str] | str = ()
+    categorical: Sequence[str] | str = ()
+    decimal: str | None = None
+    day_first: bool | None = None
+    sheet: str | None = None
+    notes: list[str] = field(default_factory=list, init=False)  # how the file was understood
+
+    def load(self) -> Data:
+        # Whatever these columns hold, it should not stop the reading.
+        verbatim = [*_listed(self.categorical), *_listed(self.drop), *_listed(self.groups)]
+        options: dict[str, Any] = {k: getattr(self, k) for k in ("decimal", "day_first", "sheet")}
+        frame = read_table(self.path, categorical=verbatim, **options)
+        self.notes[:] = [f"{len(frame):,} rows × {frame.shape[1]} columns", *frame.attrs["notes"]]
+        roles = {
+            role: [_find(frame, name, role) for name in _listed(getattr(self, role))]
+            for role in ("target", "exposure", "groups", "time", "drop", "categorical")
+        }
+        if not roles["target"]:
+            raise ValueError(f"Name a target among the columns: {_columns(frame)}.")
+        frame = self._usable_rows(frame, roles)
+        kind, y = self._target(frame[roles["target"]])
+        set_aside = [name for role in ("target", "exposure", "groups", "drop") for name in roles[role]]
+        X = self._features(frame.drop(columns=set_aside), roles["categorical"])
+        exposure = _exposure(frame[roles["exposure"][0]], kind) if self.exposure else None
+        groups = pd.factorize(frame[roles["groups"][0]])[0] if self.groups else None
+        if groups is not None and groups.max() < MIN_CLASS_ROWS - 1:
+            raise ValueError(f"Splitting by {self.groups!r} needs at least {MIN_CLASS_ROWS} groups.")
+        return Data(X, y, kind, exposure, groups, in_time_order=self.time is not None)
+
+    def _usable_rows(self, frame: pd.DataFrame, roles: dict[str, list[str]]) -> pd.DataFrame:
+        needed = [name for role in ("target", "exposure", "groups", "time") for name in roles[role]]
+        is_complete = frame[needed].notna().all(axis=1)
+        if not is_complete.all():
+            self.notes.append(f"left out {(~is_complete).sum():,} rows with no {' or '.join(needed)}")
+            frame = frame[is_complete]
+        for name in roles["target"] if len(roles["target"]) == 1 else ():
+            if frame[name].nunique() == 1:
+                raise ValueError(f"The target {name!r} is constant: there is nothing to predict.")
+        if len(frame) < MIN_ROWS:
+            raise ValueError(f"There are {len(frame)} usable rows; a comparison needs {MIN_ROWS}.")
+        if self.time and self.groups:
+            raise ValueError("Splits can keep groups or time order, but not both.")
+        for name in roles["time"]:
+            if frame[name].dtype.kind not in "Miuf":
+                raise ValueError(f"The time column {name!r} must hold dates or numbers.")
+            frame = frame.sort_values(name, kind="stable")
+        return frame.reset_index(drop=True)
+
+    def _target(self, columns: pd.DataFrame) -> tuple[Kind, Any]:
+        if columns.shape[1] > 1:
+            if self.kind != "auto":
+                raise ValueError("Several targets make a multi-label task: leave the kind as auto.")
+            self.notes.append(f"task: multi-label, with {columns.shape[1]} labels")
+            return "multilabel", sparse.csr_matrix(columns.apply(_flags).to_numpy(np.int8))
+        target, kind = columns.iloc[:, 0], self.kind
+        if target.dtype.kind in "mM":
+            raise ValueError(f"The target {target.name!r} holds dates, which cannot be predicted.")
+        is_number = target.dtype.kind in "iuf"
+        if is_number and np.isinf(target).any():
+            raise ValueError(f"The target {target.name!r} contains infinite values.")
+        if kind == "auto":
+            is_few = is_number and target.nunique() <= (FEW_VALUES if (target % 1 == 0).all() else 2)
+            is_classes = is_few or not is_number
+            kind = "count" if self.exposure else "classification" if is_classes else "regression"
+        if kind == "classification":
+            return self._classes(target)
+        if kind not in ("regression", "count"):
+            raise ValueError(f"kind must be auto, classification, regression or count: {kind!r}.")
+        if not is_number or (kind == "count" and target.min() < 0):
+            raise ValueError(f"The target {target.name!r} does not hold {kind} values.")
+        self.notes.append(f"task: {kind} of {target.name!r}, with mean {target.mean():.4g}")
+        return "count" if kind == "count" else "regression", target.to_numpy(float)
+
+    def _classes(self, target: pd.Series) -> tuple[Kind, np.ndarray]:
+        y, classes = pd.factorize(target, sort=True)
+        names = [f"{label:g}" if isinstance(label, float) else str(label) for label in classes]
+        sizes = np.bincount(y)
+        hint = " For numbers, set the kind to regression or count." * (target.dtype.kind in "iuf")
+        if len(sizes) > MAX_CLASSES:
+            raise ValueError(
+                f"The target {target.name!r} has {len(sizes):,} classes, above the limit of "
+                f"{MAX_CLASSES}.{hint}"
+            )
+        if sizes.min() < MIN_CLASS_ROWS:
+            raise ValueError(
+                f"Class {names[sizes.argmin()]!r} of {target.name!r} has {sizes.min()} rows; "
+                f"the splits need {MIN_CLASS_ROWS} of each class.{hint}"
+            )
+        listed = ", ".join(f"{name} ({size:,})" for name, size in zip(names, sizes, strict=True))
+        self.notes.append(f"task: classification of {target.name!r} into {listed}")
+        return "binary" if len(sizes) == 2 else "multiclass", y
+
+    def _features(self, X: pd.DataFrame, categorical: list[str]) -> pd.DataFrame:
+        if X.empty:
+            raise ValueError("No column is left to predict from.")
+        found: dict[str, list[str]] = {"numbers": [], "dates": [], "categories": []}
+        for name, column in X.items():
+            if column.dtype.kind in "mM":
+                found["dates"].append(name)
+            elif column.dtype.kind in "iuf" and name not in categorical:
+                found["numbers"].append(name)
+            elif pd.api.types.infer_dtype(column) in ("date", "decimal"):  # Parquet has both
+                is_date = pd.api.types.infer_dtype(column) == "date"
+                X[name] = pd.to_datetime(column) if is_date else column.astype(float)
+                found["dates" if is_date else "numbers"].append(name)
+            else:
+                found["categories"].append(name)
+                X[name] = column.astype("str").where(column.notna()).astype("category")
+            is_counter = column.dtype.kind in "iuf" and (column.diff().iloc[1:] == 1).all()
+            if is_counter or (name in found["categories"][-1:] and column.is_unique):
+                self.notes.append(f"{name!r} looks like an identifier: consider dropping it")
+        self.notes.extend(f"{kind}: {_columns(names)}" for kind, names in found.items() if names)
+        return X
+
+
+def _listed(names: Any) -> list[str]:
+    return [] if names is None else list(map(str, np.atleast_1d(names)))
+
+
+def _columns(names: Any, most: int = 40) -> str:
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def _find(frame: pd.DataFrame, name: str, role: str) -> str:
+    matches = [column for column in frame if column.casefold() == name.strip().casefold()]
+    if name in frame or len(matches) == 1:
+        return name if name in frame else matches[0]
+    raise ValueError(f"There is no column {name!r} ({role}). The columns are: {_columns(frame, 200)}.")
+
+
+def _flags(column: pd.Series) -> pd.Series:
+    spelled = column.astype(str).str.lower()
+    if len(others := column[~spelled.isin(_YES + _NO)]):
+        raise ValueError(f"The label {column.name!r} must be 0/1 or yes/no, not {others.iloc[0]}.")
+    return spelled.isin(_YES)
+
+
+def _exposure(column: pd.Series, kind: Kind) -> np.ndarray:
+    if kind != "count":
+        raise ValueError("Exposure applies only to counts.")
+    if column.dtype.kind not in "iuf" or not column.between(0, np.inf, "neither").all():
+        raise ValueError(f"The exposure {column.name!r} must be positive numbers.")
+    return column.to_numpy(float)

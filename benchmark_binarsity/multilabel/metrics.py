@@ -1,0 +1,30 @@
+"""Counting the errors of label sets."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+
+def as_labels(labels: Any, name: str) -> sparse.csr_array:
+    matrix = labels if sparse.issparse(labels) else np.asarray(labels)
+    if matrix.ndim != 2:
+        raise ValueError(f"{name} must be a 0/1 matrix of rows × labels, not of shape {matrix.shape}.")
+    matrix = sparse.csr_array(matrix if matrix.dtype.kind in "biuf" else matrix.astype(float))
+    if len(others := matrix.data[(matrix.data != 0) & (matrix.data != 1)]):
+        raise ValueError(f"{name} must hold only 0 and 1, not {others[0]}.")
+    return matrix.astype(np.int8)
+
+
+def count_errors(y_true: Any, y_pred: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's true positives, false positives and false negatives."""
+    truth, chosen = as_labels(y_true, "y_true"), as_labels(y_pred, "y_pred")
+    if truth.shape != chosen.shape:
+        raise ValueError(f"y_true has shape {truth.shape}, but y_pred has {chosen.shape}.")
+    hits = truth.multiply(chosen).sum(axis=1)
+    return hits, chosen.sum(axis=1) - hits, truth.sum(axis=1) - hits
+
+
+def false_negative_risk(y_true: Any, y_pred: Any) -> float:
+    """The share of all row-label pairs that are true and were not predicted."""
+    return float(count_errors(y_true, y_pred)[2].mean() / np.shape(y_true)[1])

@@ -1,0 +1,57 @@
+"""The top-K and false-positive rules."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..models.base import check_number
+from .ranking import ROUNDING, select_dense, select_sparse
+
+
+def top_k(proba: Any, k: int) -> Any:
+    """Each row's `k` most probable labels, as a 0/1 matrix. Ties go to the lowest index.
+
+    Sparse probabilities give a CSR matrix, with the same labels as their dense form.
+    """
+    check_number(k, "k", Integral, 0)
+    return _select(proba, k, np.inf)
+
+
+def fp_control(proba: Any, beta: float, k: int | None = None) -> Any:
+    """Each row's most probable labels, for as long as Σ (1 − proba) stays within `beta`.
+
+    With `k`, no more than `k` of them: the combined rule.
+    """
+    check_rule(beta, k)
+    return _select(proba, k, float(beta))
+
+
+def check_rule(beta: float, k: int | None) -> None:
+    check_number(beta, "beta", Real, 0)
+    if k is not None:
+        check_number(k, "k", Integral, 0)
+
+
+def _select(proba: Any, k: int | None, budget: float) -> Any:
+    proba = proba if sparse.issparse(proba) else np.asarray(proba)
+    if proba.ndim != 2:
+        raise ValueError(f"proba must be a matrix of rows × labels, not of shape {proba.shape}.")
+    dtype = proba.dtype if proba.dtype in ROUNDING else np.dtype(np.float64)
+    rule = proba.shape[1] if k is None else int(min(k, proba.shape[1])), budget, ROUNDING[dtype]
+    chosen: Any
+    if sparse.issparse(proba):
+        proba = proba.tocsr(copy=True).astype(dtype, copy=False)
+        proba.sum_duplicates()
+        proba.eliminate_zeros()
+        indices, starts, bad_row = select_sparse(proba.data, proba.indices, proba.indptr, *rule)
+        if bad_row < 0:
+            chosen = type(proba)((np.ones(len(indices), np.int8), indices, starts), proba.shape)
+            chosen.sort_indices()
+    else:
+        chosen = np.zeros(proba.shape, np.int8)
+        bad_row = select_dense(np.ascontiguousarray(proba, dtype), *rule, chosen)
+    if bad_row >= 0:
+        raise ValueError(f"Probabilities must lie in [0, 1] and not be NaN: see row {bad_row}.")
+    return chosen
