@@ -118,9 +118,13 @@ def _dates(values: pd.Series, day_first: bool | None) -> pd.Series:
             pd.to_datetime(part, format="mixed", dayfirst=order, utc=True, errors="coerce")
             for part, order in [(distinct[year_last], day_first), (distinct[~year_last], False)]
         ]
-    dates = pd.concat([part.dt.as_unit("us") for part in parts])[distinct.index].dt.tz_localize(None)
+    dates = pd.concat([part.dt.as_unit("us") for part in parts])[distinct.index].dt.tz_localize(
+        None
+    )
     if (is_bad := dates.isna() | ~distinct.str.fullmatch(_DATE)).any():
-        problem = "is not a date like the rest of its column. Correct it, or list it as categorical."
+        problem = (
+            "is not a date like the rest of its column. Correct it, or list it as categorical."
+        )
         raise _refuse(values, is_bad, problem)
     return values.map(pd.Series(dates.to_numpy(), distinct.to_numpy()))
 
@@ -128,7 +132,13 @@ def _dates(values: pd.Series, day_first: bool | None) -> pd.Series:
 def _levels(text: pd.Series, notes: list[str]) -> pd.Series:
     """Spellings that differ only in case, spacing or a final period become the most common."""
     spellings = text.value_counts().index.to_series()
-    keys = spellings.str.normalize("NFKC").str.casefold().str.removesuffix(".").str.split().str.join(" ")
+    keys = (
+        spellings.str.normalize("NFKC")
+        .str.casefold()
+        .str.removesuffix(".")
+        .str.split()
+        .str.join(" ")
+    )
     if keys.is_unique:
         return text
     usual = spellings.groupby(keys).transform("first")

@@ -35,7 +35,9 @@ def find_table(cells: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     aside = _not_data(header, body, n_filled[body.index])
     if aside.any():
         lines = ", ".join(map(str, body.index[aside][:5]))
-        notes.append(f"skipped {aside.sum()} lines of units, totals, notes or repeated headers ({lines})")
+        notes.append(
+            f"skipped {aside.sum()} lines of units, totals, notes or repeated headers ({lines})"
+        )
     body = body[~aside].set_axis(names, axis=1)
     unnamed = [name for name, cell in zip(names, header, strict=True) if not cell]
     return body.drop(columns=[name for name in unnamed if (body[name] == "").all()]), notes
@@ -67,5 +69,7 @@ def _not_data(header: pd.Series, body: pd.DataFrame, n_filled: pd.Series) -> pd.
         & second.str.fullmatch(r"(?i)\D+[23]?")
         & ~second.str.fullmatch(r"(?i)n/?an?|null|none|[-+]?inf|[-?.]")
     )
-    is_repeat.iloc[0] |= is_unit.all() or (is_unit.sum() > 1 and not second.str.fullmatch(_NUMBER).any())
+    is_repeat.iloc[0] |= is_unit.all() or (
+        is_unit.sum() > 1 and not second.str.fullmatch(_NUMBER).any()
+    )
     return is_footer | (is_lone & leading.str.startswith("#")) | is_repeat

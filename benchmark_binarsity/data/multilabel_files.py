@@ -30,7 +30,9 @@ def read_multilabel(
     content = read_arff(path)
     if "STRING" in content.types:
         name = content.names[content.types.index("STRING")]
-        raise ValueError(f"{path.name}: attribute {name!r} is text; features must be numeric or nominal.")
+        raise ValueError(
+            f"{path.name}: attribute {name!r} is text; features must be numeric or nominal."
+        )
     columns = _label_columns(content, path, labels)
     cells = content.matrix()
     Y = sparse.hstack([_label(content, cells, column, path) for column in columns], format="csr")
@@ -46,7 +48,9 @@ def _label_columns(content: Arff, path: Path, labels: Any) -> list[int]:
         labels = -int(meka[1])  # MEKA counts from the start
     if isinstance(labels, Integral):
         if not 0 < abs(labels) < len(columns):
-            raise ValueError(f"{path.name} has {len(columns)} attributes: not {abs(labels)} labels.")
+            raise ValueError(
+                f"{path.name} has {len(columns)} attributes: not {abs(labels)} labels."
+            )
         return columns[-int(labels) :] if int(labels) > 0 else columns[: -int(labels)]
     if labels is None:
         stem = re.sub(r"(?i)(-train|-test)?(-sparse)?\.arff(\.gz)?$", "", path.name)
@@ -86,7 +90,9 @@ def _label(content: Arff, cells: sparse.csc_array, column: int, path: Path) -> s
     values = _feature(content, cells, column)
     if values.shape[1] != 1 or (values.data != 1).any():
         name = content.names[column]
-        raise ValueError(f"{path.name}: label {name!r} must be 0 or 1 in every row, and not missing.")
+        raise ValueError(
+            f"{path.name}: label {name!r} must be 0 or 1 in every row, and not missing."
+        )
     return values.astype(np.int8)
 
 

@@ -63,7 +63,9 @@ def read_table(
     return frame
 
 
-def _read(path: Path, conventions: Conventions, sheet: str | None) -> tuple[pd.DataFrame, list[str]]:
+def _read(
+    path: Path, conventions: Conventions, sheet: str | None
+) -> tuple[pd.DataFrame, list[str]]:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in (".parquet", ".pq"):
         shape = pyarrow.parquet.read_metadata(path)
@@ -91,7 +93,9 @@ def _check_size(size: int, limit: int, unit: str) -> None:
 
 
 def _spreadsheet_cells(path: Path, sheet: str | None) -> tuple[pd.DataFrame, str]:
-    sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="calamine")
+    sheets = pd.read_excel(
+        path, None, header=None, dtype=object, na_filter=False, engine="calamine"
+    )
     # A sheet of notes, one cell wide, is no rival to the table.
     tables = [name for name, cells in sheets.items() if min(cells.shape) > 1] or list(sheets)[:1]
     if sheet not in (None, *sheets) or (sheet is None and len(tables) > 1):
@@ -120,7 +124,9 @@ def _text_cells(path: Path) -> tuple[pd.DataFrame, str]:
     head = list(islice(lines, _HEAD_ROWS))
     separator, width = _find_separator(head)
     # Some programs end every row with a separator, but not the header.
-    has_spare = sum(not line.rstrip("\r\n").endswith(separator) for line in head if line.strip()) == 1
+    has_spare = (
+        sum(not line.rstrip("\r\n").endswith(separator) for line in head if line.strip()) == 1
+    )
     _check_size(width, MAX_COLUMNS, "columns")
     lines.seek(0)
     rows, batches = _rows(lines, separator, width, has_spare), []
@@ -146,7 +152,9 @@ def _find_separator(head: list[str]) -> tuple[str, int]:
     return max(found)[-2:] if found else (",", 1)
 
 
-def _rows(lines: Any, separator: str, width: int, has_spare: bool) -> Iterator[tuple[int, list[str]]]:
+def _rows(
+    lines: Any, separator: str, width: int, has_spare: bool
+) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     has_started, number = False, 0
     try:

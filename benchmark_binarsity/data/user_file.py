@@ -50,19 +50,25 @@ class UserFile:
             raise ValueError(f"Name a target among the columns: {_columns(frame)}.")
         frame = self._usable_rows(frame, roles)
         kind, y = self._target(frame[roles["target"]])
-        set_aside = [name for role in ("target", "exposure", "groups", "drop") for name in roles[role]]
+        set_aside = [
+            name for role in ("target", "exposure", "groups", "drop") for name in roles[role]
+        ]
         X = self._features(frame.drop(columns=set_aside), roles["categorical"])
         exposure = _exposure(frame[roles["exposure"][0]], kind) if self.exposure else None
         groups = pd.factorize(frame[roles["groups"][0]])[0] if self.groups else None
         if groups is not None and groups.max() < MIN_CLASS_ROWS - 1:
-            raise ValueError(f"Splitting by {self.groups!r} needs at least {MIN_CLASS_ROWS} groups.")
+            raise ValueError(
+                f"Splitting by {self.groups!r} needs at least {MIN_CLASS_ROWS} groups."
+            )
         return Data(X, y, kind, exposure, groups, in_time_order=self.time is not None)
 
     def _usable_rows(self, frame: pd.DataFrame, roles: dict[str, list[str]]) -> pd.DataFrame:
         needed = [name for role in ("target", "exposure", "groups", "time") for name in roles[role]]
         is_complete = frame[needed].notna().all(axis=1)
         if not is_complete.all():
-            self.notes.append(f"left out {(~is_complete).sum():,} rows with no {' or '.join(needed)}")
+            self.notes.append(
+                f"left out {(~is_complete).sum():,} rows with no {' or '.join(needed)}"
+            )
             frame = frame[is_complete]
         for name in roles["target"] if len(roles["target"]) == 1 else ():
             if frame[name].nunique() == 1:
@@ -90,7 +96,9 @@ class UserFile:
         if is_number and np.isinf(target).any():
             raise ValueError(f"The target {target.name!r} contains infinite values.")
         if kind == "auto":
-            is_few = is_number and target.nunique() <= (FEW_VALUES if (target % 1 == 0).all() else 2)
+            is_few = is_number and target.nunique() <= (
+                FEW_VALUES if (target % 1 == 0).all() else 2
+            )
             is_classes = is_few or not is_number
             kind = "count" if self.exposure else "classification" if is_classes else "regression"
         if kind == "classification":
@@ -157,7 +165,9 @@ def _find(frame: pd.DataFrame, name: str, role: str) -> str:
     matches = [column for column in frame if column.casefold() == name.strip().casefold()]
     if name in frame or len(matches) == 1:
         return name if name in frame else matches[0]
-    raise ValueError(f"There is no column {name!r} ({role}). The columns are: {_columns(frame, 200)}.")
+    raise ValueError(
+        f"There is no column {name!r} ({role}). The columns are: {_columns(frame, 200)}."
+    )
 
 
 def _flags(column: pd.Series) -> pd.Series:

@@ -103,7 +103,9 @@ class BinarsityEstimator(TableEstimator):
         """
         check_is_fitted(self, "_models")
         texts = [sql.expression(self._binning, model, table) for model in self._models]
-        return texts[0] if len(texts) == 1 else dict(zip(self.classes_.tolist(), texts, strict=True))
+        return (
+            texts[0] if len(texts) == 1 else dict(zip(self.classes_.tolist(), texts, strict=True))
+        )
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as JSON, for `load_model`. An earlier file is replaced only when whole."""
@@ -151,13 +153,17 @@ class BinarsityEstimator(TableEstimator):
             return directions
         if not isinstance(wanted, Mapping):
             if len(wanted) != len(names):
-                raise ValueError(f"monotonic_cst has {len(wanted)} values for {len(names)} columns.")
+                raise ValueError(
+                    f"monotonic_cst has {len(wanted)} values for {len(names)} columns."
+                )
             wanted = dict(enumerate(wanted))
         indices = select_columns(wanted, names, "monotonic_cst")
         for index, direction in zip(indices, wanted.values(), strict=True):
             check_choice(direction, f"monotonic_cst for {names[index]!r}", [-1, 0, 1])
             if direction and table.kinds[index] == "levels":
-                raise ValueError(f"monotonic_cst names {names[index]!r}, whose levels have no order.")
+                raise ValueError(
+                    f"monotonic_cst names {names[index]!r}, whose levels have no order."
+                )
             directions[index] = direction
         return directions
 

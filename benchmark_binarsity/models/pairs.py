@@ -43,7 +43,9 @@ class Grid:
         counts = np.add.reduceat(np.add.reduceat(self.counts, firsts[0], 0), firsts[1], 1)
         margins = _additive_part(values, counts)
         cells = []
-        for feature, axis, runs, margin in zip(self.features, self.axes, merged, margins, strict=True):
+        for feature, axis, runs, margin in zip(
+            self.features, self.axes, merged, margins, strict=True
+        ):
             cells.append(np.append(runs, runs[-1] + 1)[axis.cell_of])
             model.effects[binned.binning.span(feature)] += np.append(margin, 0)[cells[-1]]
         if min(values.shape) == 1:

@@ -37,7 +37,9 @@ def _pair(binning: Binning, pair: PairEffect, table: str | None) -> str:
     return _case(first, table, pair.cells[0], along_second)
 
 
-def _case(feature: Feature, table: str | None, values: np.ndarray, write: Callable[..., str]) -> str:
+def _case(
+    feature: Feature, table: str | None, values: np.ndarray, write: Callable[..., str]
+) -> str:
     """One branch for each region on which `values`, one for each code, is constant."""
     name = partial(_quote, mark='"')
     column = name(feature.name) if table is None else f"{name(table)}.{name(feature.name)}"

@@ -51,7 +51,9 @@ class Classifying(ClassifierMixin, BinarsityEstimator):
         if len(present) < 2:
             raise ValueError(f"The target has only one class, {classes[present].tolist()[0]!r}.")
         if len(present) > MAX_CLASSES:
-            raise ValueError(f"The target has {len(present):,} classes; the limit is {MAX_CLASSES}.")
+            raise ValueError(
+                f"The target has {len(present):,} classes; the limit is {MAX_CLASSES}."
+            )
         self.classes_ = classes[present]
         if self.class_weight is not None:
             kept = np.isin(codes, present)

@@ -54,7 +54,9 @@ class Fold:
         rows, loss = self._rows, self.binned.settings.loss
         offset = 0.0 if rows.offset is None else rows.offset
         halves = [
-            loss.half_deviance(rows.target(k), model.scores(self._codes) + offset, rows.loss_weights)
+            loss.half_deviance(
+                rows.target(k), model.scores(self._codes) + offset, rows.loss_weights
+            )
             for k, model in enumerate(models)
         ]
         return -2 * float(np.mean(halves))

@@ -9,7 +9,9 @@ from scipy import sparse
 def as_labels(labels: Any, name: str) -> sparse.csr_array:
     matrix = labels if sparse.issparse(labels) else np.asarray(labels)
     if matrix.ndim != 2:
-        raise ValueError(f"{name} must be a 0/1 matrix of rows × labels, not of shape {matrix.shape}.")
+        raise ValueError(
+            f"{name} must be a 0/1 matrix of rows × labels, not of shape {matrix.shape}."
+        )
     matrix = sparse.csr_array(matrix if matrix.dtype.kind in "biuf" else matrix.astype(float))
     if len(others := matrix.data[(matrix.data != 0) & (matrix.data != 1)]):
         raise ValueError(f"{name} must hold only 0 and 1, not {others[0]}.")

@@ -77,7 +77,9 @@ def _fit_binning_once(model: BinarsityEstimator, X: Any, n_labels: int, target: 
     binned = Binned(rows, model._settings(rows.table))
 
     def fit_label(label: int) -> Any:
-        return AdditiveFit(binned, label).fit(auto_alpha(rows, rows.noise_level(model._loss, label)))
+        return AdditiveFit(binned, label).fit(
+            auto_alpha(rows, rows.noise_level(model._loss, label))
+        )
 
     models = thread_map(fit_label, range(n_labels), model._n_threads)
     model._adopt(binned.binning, binned.counts, models)

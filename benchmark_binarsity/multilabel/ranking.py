@@ -33,7 +33,9 @@ def _pop(values: np.ndarray, labels: np.ndarray, size: int) -> None:
     node, child = 0, 1
     while child < size:
         if child + 1 < size:
-            child += _ranks_lower(values[child + 1], labels[child + 1], values[child], labels[child])
+            child += _ranks_lower(
+                values[child + 1], labels[child + 1], values[child], labels[child]
+            )
         if not _ranks_lower(values[child], labels[child], value, label):
             break
         values[node], labels[node] = values[child], labels[child]
@@ -53,7 +55,12 @@ def _count_above(run: np.ndarray, floor: float) -> int:
 
 @kernel()
 def _lead(
-    row: np.ndarray, cap: int, budget: float, rounding: float, values: np.ndarray, labels: np.ndarray
+    row: np.ndarray,
+    cap: int,
+    budget: float,
+    rounding: float,
+    values: np.ndarray,
+    labels: np.ndarray,
 ) -> tuple[int, float]:
     """Heap the longest prefix of the sorted row within `cap` labels and `budget` of cost.
 
@@ -101,7 +108,12 @@ def select_dense(
 
 @kernel()
 def select_sparse(
-    data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, cap: int, budget: float, rounding: float
+    data: np.ndarray,
+    indices: np.ndarray,
+    indptr: np.ndarray,
+    cap: int,
+    budget: float,
+    rounding: float,
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """The chosen labels' indices and row starts, from sorted rows that store no zero."""
     values, labels = np.empty(cap + 1), np.empty(cap + 1, np.int64)

@@ -1,0 +1,5 @@
+"""The `binarsity` command."""
+
+from .commands import main
+
+__all__ = ["main"]

@@ -1,0 +1,190 @@
+"""The commands and their options. Benchopt is imported only once a command needs it."""
+
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .workspace import SOURCE
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+TABLE_METHODS = [
+    "binarsity", "binarsity[interactions=20]", "lasso", "group-lasso", "svm", "gam",
+    "random-forest", "gradient-boosting", "ebm",
+]  # fmt: skip
+LABEL_METHODS = [
+    f"{rule}[estimator=[logistic,binarsity,gradient-boosting]]"
+    for rule in ("top-k", "fp-control", "threshold")
+]
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except (ValueError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="benchmark_binarsity")
+def main() -> None:
+    """Which method should you use on tabular or multi-label data, and what does it cost?"""
+
+
+def _where_to_run(command: Callable[..., Any]) -> Any:
+    jobs = click.option(
+        "--jobs", "-j", type=click.IntRange(1), help="Runs at a time on this machine."
+    )
+    cluster = click.option(
+        "--parallel-config", type=FILE, help="Benchopt's dask or SLURM settings."
+    )
+    return jobs(cluster(command))
+
+
+@main.command()
+@click.argument("config", required=False)
+@click.option(
+    "--output", type=FOLDER, default="binarsity-run", show_default=True, help="The work folder."
+)
+@click.option("--solver", "-s", multiple=True, help="A solver's name or file, as for benchopt run.")
+@click.option("--dataset", "-d", multiple=True, help="A data set, such as 'tabular[set=adult]'.")
+@click.option(
+    "--objective", "-o", multiple=True, help="A task, such as 'binarsity[task=prediction]'."
+)
+@click.option("--n-repetitions", "-r", type=click.IntRange(1), help="Splits, or repeats of a race.")
+@_where_to_run
+def run(
+    config: str | None, output: Path, jobs: int | None, parallel_config: Path | None, **given: Any
+) -> None:
+    """Run the default benchmark, or CONFIG: a shipped config's name, or a YAML file."""
+    from .session import prepare, read_config, run_and_report
+
+    folder = prepare(output)
+    settings = read_config(config, folder) if config else {}
+    settings |= {key.replace("_", "-"): value for key, value in given.items() if value}
+    title = "Binarsity benchmark" + (f": {Path(config).stem}" if config else "")
+    sys.exit(run_and_report(folder, settings, parallel_config, jobs, title=title))
+
+
+@main.command()
+@click.argument("file", type=FILE)
+@click.option("--target", "-t", multiple=True, required=True, help="Repeat it for several labels.")
+@click.option(
+    "--output", type=FOLDER, default="binarsity-compare", show_default=True, help="The work folder."
+)
+@click.option(
+    "--kind", type=click.Choice(["auto", "classification", "regression", "count"]), default="auto"
+)
+@click.option("--exposure", metavar="COLUMN", help="The time at risk of each count.")
+@click.option("--drop", multiple=True, metavar="COLUMN", help="Leave a column out.")
+@click.option("--categorical", multiple=True, metavar="COLUMN", help="Read a column as categories.")
+@click.option("--groups", metavar="COLUMN", help="Keep each group on one side of every split.")
+@click.option("--time", metavar="COLUMN", help="Test only on rows later than those trained on.")
+@click.option(
+    "--method", "-m", "methods", multiple=True, help="A solver's name or file. Default: all."
+)
+@click.option("--budget", type=click.FloatRange(0, min_open=True), default=20.0, show_default=True,
+              help="Seconds that each method aims to take on each split.")  # fmt: skip
+@click.option("--splits", type=click.IntRange(1), default=5, show_default=True)
+@click.option(
+    "--threads", type=click.IntRange(1), default=1, show_default=True, help="For each method."
+)
+@click.option("--decimal", type=click.Choice([".", ","]), help="Where the file leaves it open.")
+@click.option("--day-first/--month-first", default=None, help="Where the dates leave it open.")
+@click.option("--sheet", help="The sheet of a workbook that has several.")
+@_where_to_run
+def compare(
+    file: Path,
+    output: Path,
+    methods: tuple[str, ...],
+    budget: float,
+    splits: int,
+    threads: int,
+    jobs: int | None,
+    parallel_config: Path | None,
+    **reading: Any,
+) -> None:
+    """Compare the methods on FILE: CSV, TSV, Excel, Parquet or ARFF."""
+    from ..data.user_file import UserFile
+
+    if len(reading["target"]) == 1:
+        reading["target"] = reading["target"][0]
+    reading["path"] = str(file.resolve())
+    user_file = UserFile(**reading)
+    is_multilabel = user_file.load().kind == "multilabel"
+    click.echo("\n  ".join([f"Read {file.name}:", *user_file.notes]))
+
+    from .session import prepare, run_and_report
+
+    task = "multilabel" if is_multilabel else "prediction"
+    config = {
+        # As a mapping: Benchopt's parser of "name[...]" would alter some paths.
+        "dataset": [{"file": {key: [value] for key, value in reading.items()}}],
+        "objective": [{"binarsity": {"task": task, "budget": budget, "threads": threads}}],
+        "solver": list(methods) or (LABEL_METHODS if is_multilabel else TABLE_METHODS),
+        "n-repetitions": splits,
+    }
+    journal = {"title": f"Which method for {file.name}?", "notes": user_file.notes}
+    sys.exit(run_and_report(prepare(output), config, parallel_config, jobs, **journal))
+
+
+@main.command()
+@click.argument("results", type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--output", type=click.Path(path_type=Path), help="Default: report.html beside RESULTS."
+)
+def report(results: Path, output: Path | None) -> None:
+    """Write the report of RESULTS: a result file, or a folder, whose latest one is taken."""
+    from ..report.page import load_results, write_report
+
+    output = output or (results if results.is_dir() else results.parent)
+    output = output if output.suffix.lower() in (".html", ".htm") else output / "report.html"
+    if results.is_dir():
+        files = [*results.glob("*.parquet"), *results.glob("outputs/*.parquet")]
+        if not files:
+            raise ValueError(f"There is no result file in {results}.")
+        results = max(files, key=lambda path: path.stat().st_mtime)
+    write_report(*load_results(results), output)
+    click.echo(f"Report: {output}")
+
+
+@main.command("new-solver")
+@click.argument("name")
+@click.option("--task", type=click.Choice(["prediction", "optimization", "multilabel"]),
+              default="prediction", show_default=True)  # fmt: skip
+@click.option("--output", type=FOLDER, default=".", help="The folder to write NAME.py in.")
+def new_solver(name: str, task: str, output: Path) -> None:
+    """Start a solver plugin called NAME from the task's template."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name):
+        raise ValueError("NAME must start with a letter, and hold only letters, digits, - and _.")
+    template = (SOURCE / "solvers" / f"template_{task}.py").read_text(encoding="utf-8")
+    path = output / f"{name.replace('-', '_')}.py"
+    output.mkdir(parents=True, exist_ok=True)
+    with path.open("x", encoding="utf-8") as file:
+        file.write(template.replace('"my-solver"', f'"{name}"'))
+    rival = {"prediction": "binarsity", "optimization": "newton", "multilabel": "fp-control"}[task]
+    click.echo(
+        f"Wrote {path}. Run it with:\n  binarsity run -s {click.format_filename(path)} -s {rival}"
+    )
+
+
+@main.command()
+@click.argument("name", type=click.Choice(["weights", "maps", "additive", "oracle"]))
+@click.option("--output", type=FOLDER, default="binarsity-figures", show_default=True)
+def illustrate(name: str, output: Path) -> None:
+    """Draw one of the paper's illustrations."""
+    from ..data.dataset import Unavailable
+    from ..report import illustrations
+
+    try:
+        figure = getattr(illustrations, name)()
+    except Unavailable as error:
+        raise click.ClickException(str(error)) from error
+    output.mkdir(parents=True, exist_ok=True)
+    figure.savefig(output / f"{name}.png", dpi=100)
+    click.echo(f"Wrote {output / name}.png")

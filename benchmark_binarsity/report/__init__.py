@@ -1,0 +1,5 @@
+"""Plots of fitted models, and the summaries, figures and pages made from benchmark results."""
+
+from .model_plots import plot_effects, plot_path
+
+__all__ = ["plot_effects", "plot_path"]

@@ -1,0 +1,108 @@
+"""Views and shapes as Plotly figures."""
+
+from html import escape as _escape
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from .model_plots import ACCENT, DATA, LINE
+from .shapes import Shape
+from .views import View
+
+_SYMBOLS = ["circle", "square", "diamond", "triangle-up", "x", "triangle-down", "star", "cross"]
+_AXIS = {"gridcolor": "#eceff3", "linecolor": "#9aa3ad", "zeroline": False, "automargin": True}
+
+
+def _text(text: str) -> str:
+    """Plotly reads a subset of HTML in every label."""
+    return _escape(text, quote=False)
+
+
+def _figure(title: str, height: int, **layout: Any) -> go.Figure:
+    figure = go.Figure(layout={"template": "none", "xaxis": _AXIS, "yaxis": _AXIS})
+    heading = {"text": _text(title), "x": 0.02, "font": {"size": 14}}
+    font = {"family": "system-ui, sans-serif", "size": 12, "color": "#20262e"}
+    margin = {"l": 55, "r": 15, "t": 40, "b": 45}
+    return figure.update_layout(title=heading, height=height, font=font, margin=margin, **layout)
+
+
+def view_figure(view: View) -> go.Figure:
+    legend = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "font_size": 11}
+    figure = _figure(view.title, 440, legend=legend, showlegend=True)
+    for axis, label, is_log in [
+        (figure.update_xaxes, view.x_label, view.scale in ("loglog", "semilog-x")),
+        (figure.update_yaxes, view.y_label, view.scale in ("loglog", "semilog-y")),
+    ]:
+        axis(title_text=label, type="log" if is_log else "linear", exponentformat="power")
+    for series in view.series:
+        is_point = len(series.x) == 1
+        symbol = _SYMBOLS[sum(series.colour.encode()) % len(_SYMBOLS)]
+        figure.add_scatter(
+            x=series.x,
+            y=series.y,
+            name=_text(series.label),
+            mode="lines" if series.is_guide else "markers" if is_point else "lines+markers",
+            line={"color": series.colour, "dash": "dash" if series.is_guide else "solid"},
+            marker={"size": 12 if is_point else 6, "symbol": symbol},
+            error_y={"array": series.spread, "thickness": 1, "width": 2} if series.spread else None,
+        )
+    return figure
+
+
+def shape_figure(shape: Shape) -> go.Figure:
+    figure = _figure(shape["name"], 280, showlegend=False)
+    {"steps": _draw_steps, "bars": _draw_bars, "grid": _draw_grid}[shape["type"]](figure, shape)
+    return figure
+
+
+def _draw_steps(figure: go.Figure, shape: Shape) -> None:
+    # Plotly's dates are milliseconds.
+    bounds, bars = (
+        np.multiply(shape[k], 1000 if shape["is_date"] else 1) for k in ("bounds", "bars")
+    )
+    line = {"shape": "hv", "width": 0}
+    density = [*shape["density"], 0]
+    figure.add_scatter(
+        x=bars, y=density, mode="lines", line=line, fill="tozeroy", fillcolor=DATA, hoverinfo="skip"
+    )
+    effects = [*shape["effects"], shape["effects"][-1]]
+    line = {"shape": "hv", "color": LINE}
+    figure.add_scatter(x=bounds, y=effects, mode="lines", line=line, yaxis="y2", name="effect")
+    if shape["missing"] is not None:
+        figure.add_scatter(
+            x=bounds[[0, -1]], y=[shape["missing"]] * 2, yaxis="y2", mode="lines+text", name="missing",
+            text=["missing", ""], textposition="top right", line={"color": ACCENT, "dash": "dot"},
+        )  # fmt: skip
+    figure.update_layout(
+        xaxis_type="date" if shape["is_date"] else "linear",
+        yaxis={"visible": False, "range": [0, 3.3]},
+        yaxis2=_AXIS | {"overlaying": "y", "title": "effect"},
+    )
+
+
+def _draw_bars(figure: go.Figure, shape: Shape) -> None:
+    positions = list(range(len(shape["labels"])))
+    shares = [f"{share:.1%} of rows" for share in shape["shares"]]
+    figure.add_bar(
+        x=shape["effects"],
+        y=positions,
+        orientation="h",
+        marker_color=LINE,
+        hovertext=shares,
+        name="",
+    )
+    labels = [_text(label) for label in shape["labels"]]
+    figure.update_yaxes(tickvals=positions, ticktext=labels, tickfont_size=10)
+    figure.update_xaxes(title_text="effect", zeroline=True)
+
+
+def _draw_grid(figure: go.Figure, shape: Shape) -> None:
+    figure.add_heatmap(
+        z=shape["effects"], colorscale="RdBu_r", zmid=0, colorbar_thickness=10, name=""
+    )
+    updates = figure.update_yaxes, figure.update_xaxes
+    for update, name, labels in zip(updates, shape["axes"], shape["labels"], strict=True):
+        ticks = np.unique(np.linspace(0, len(labels) - 1, 4).round().astype(int)).tolist()
+        texts = [_text(labels[tick]) for tick in ticks]
+        update(title_text=_text(name), tickvals=ticks, ticktext=texts, tickfont_size=9)

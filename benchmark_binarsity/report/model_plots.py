@@ -1,0 +1,119 @@
+"""Matplotlib figures of a fitted estimator."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib import dates
+from matplotlib.figure import Figure
+
+from .shapes import Shape, shapes
+
+LINE, DATA, ACCENT = "#1f5fa8", "#dfe3e8", "#c8452c"
+MAX_TICKS = 7
+# Users' names are text, also where they hold dollar signs.
+_PLAIN_TEXT = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+
+
+def plot_effects(
+    model: Any, terms: Sequence[str] | None = None, *, label: Any = None, max_terms: int = 12
+) -> Figure:
+    """Each step function over its data's distribution, levels as bars, and pairs as heat maps.
+
+    By default, the `max_terms` strongest terms. With more than two classes, `label` names one.
+    """
+    classes = list(getattr(model, "classes_", []))
+    if len(classes) > 2 and label not in classes:
+        raise ValueError(f"label must name one of the classes {model.classes_.tolist()}.")
+    found = shapes(model, classes.index(label) if len(classes) > 2 else 0)
+    by_name = {shape["name"]: shape for shape in found}
+    if terms is None:
+        chosen = [shape for shape in found if shape["strength"] > 0][:max_terms] or found[:1]
+    elif unknown := [term for term in terms if term not in by_name]:
+        raise ValueError(f"The model has no term {unknown[0]!r}. It has {list(by_name)}.")
+    else:
+        chosen = [by_name[term] for term in terms]
+    n_columns = min(len(chosen), 3)
+    n_rows = -(-len(chosen) // n_columns)
+    with plt.rc_context(_PLAIN_TEXT):
+        figure = plt.figure(figsize=(4.4 * n_columns, 3.1 * n_rows), layout="constrained")
+        for position, shape in enumerate(chosen, 1):
+            axes = figure.add_subplot(n_rows, n_columns, position, title=shape["name"])
+            {"steps": _draw_steps, "bars": _draw_bars, "grid": _draw_grid}[shape["type"]](
+                axes, shape
+            )
+    return figure
+
+
+def _draw_steps(axes: Any, shape: Shape) -> None:
+    per_day = 86_400 if shape["is_date"] else 1
+    bounds, bars = (np.divide(shape[key], per_day) for key in ("bounds", "bars"))
+    heights = 0.3 * np.array(shape["density"])
+    place = axes.get_xaxis_transform()
+    axes.fill_between(bars, np.append(heights, 0), step="post", color=DATA, transform=place)
+    axes.stairs(shape["effects"], bounds, baseline=None, color=LINE, linewidth=2)
+    axes.axhline(0, color="grey", linewidth=0.6)
+    if shape["missing"] is not None:
+        axes.axhline(shape["missing"], color=ACCENT, linestyle=":", label="missing")
+        axes.legend(frameon=False)
+    if shape["is_date"]:
+        axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(maxticks=MAX_TICKS))
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    else:
+        axes.locator_params(axis="x", nbins=5)
+    axes.set_ylabel("effect")
+
+
+def _draw_bars(axes: Any, shape: Shape) -> None:
+    positions = np.arange(len(shape["labels"]))
+    axes.barh(positions, shape["shares"], 0.9, color=DATA, transform=axes.get_yaxis_transform())
+    axes.barh(positions, shape["effects"], 0.45, color=LINE)
+    axes.use_sticky_edges = False
+    axes.axvline(0, color="grey", linewidth=0.6)
+    axes.set_yticks(positions, shape["labels"], fontsize=8)
+    axes.set_xlabel("effect")
+
+
+def _draw_grid(axes: Any, shape: Shape) -> None:
+    effects = np.array(shape["effects"])
+    limit = np.abs(effects).max()
+    image = axes.imshow(effects, "RdBu_r", vmin=-limit, vmax=limit, origin="lower", aspect="auto")
+    axes.figure.colorbar(image, ax=axes, label="effect")
+    for axis, name, labels in zip(
+        (axes.yaxis, axes.xaxis), shape["axes"], shape["labels"], strict=True
+    ):
+        ticks = np.unique(np.linspace(0, len(labels) - 1, MAX_TICKS).round().astype(int))
+        axis.set_ticks(ticks, [labels[tick] for tick in ticks], fontsize=7)
+        axis.set_label_text(name)
+    plt.setp(axes.get_xticklabels(), rotation=35, ha="right")
+
+
+def plot_path(model: Any) -> Figure:
+    """A CV estimator's validation score, with its standard error, and its jumps, against α."""
+    if not hasattr(model, "cv_results_"):
+        raise ValueError("plot_path needs a fitted BinarsityClassifierCV or BinarsityRegressorCV.")
+    results = model.cv_results_
+    panels = [("", "α", model.alpha_), ("interaction_", "α of the pairs", model.interaction_alpha_)]
+    panels = [panel for panel in panels if panel[0] + "alphas" in results]
+    figure = plt.figure(figsize=(6 * len(panels), 3.8), layout="constrained")
+    for position, (prefix, name, chosen) in enumerate(panels, 1):
+        alphas, scores, jumps = (results[prefix + key] for key in ("alphas", "scores", "jumps"))
+        means, errors = np.nanmean(scores, axis=0), np.nanstd(scores, axis=0) / np.sqrt(len(scores))
+        axes = figure.add_subplot(1, len(panels), position, xscale="log", xlabel=name)
+        axes.plot(alphas, means, "o-", color=LINE, markersize=3)
+        axes.fill_between(
+            alphas, means - errors, means + errors, color=LINE, alpha=0.15, linewidth=0
+        )
+        if prefix:
+            axes.axhline(means[0], color=LINE, linestyle=":", label="no pairs")
+        axes.axvline(chosen, color=ACCENT, linestyle="--", label=f"chosen: {chosen:.2g}")
+        scoring = model.scoring if isinstance(model.scoring, str) else "score"
+        axes.set_ylabel(
+            f"validation {'−deviance' if model.scoring is None else scoring}", color=LINE
+        )
+        axes.legend(frameon=False, loc="center left")
+        twin = axes.twinx()
+        twin.plot(alphas, jumps, color="grey")
+        twin.set_ylabel("jumps", color="grey")
+    return figure

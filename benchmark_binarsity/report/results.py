@@ -1,0 +1,75 @@
+"""A Benchopt result file, arranged for summaries."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+PALETTE = [
+    "#1f5fa8", "#e07b00", "#2a9d4b", "#c8322c", "#8356b5", "#8c564b", "#d3569f", "#17a2b8",
+    "#8a8a10", "#555555", "#6fa8dc", "#f2b05e", "#7fc97f", "#f08080", "#b79ed8", "#00584f",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Score:
+    column: str
+    name: str
+    higher_is_better: bool
+
+
+SCORES = {
+    "binary": Score("auc", "AUC", True),
+    "multiclass": Score("auc", "AUC (one against the rest)", True),
+    "regression": Score("rmse", "RMSE", False),
+    "count": Score("deviance", "Poisson deviance", False),
+}
+
+
+class Results:
+    def __init__(self, frame: pd.DataFrame) -> None:
+        names = {
+            name: name.removeprefix("objective_") for name in frame if name != "objective_name"
+        }
+        self.rows = frame.rename(columns=names)
+        if frame.empty:
+            self.rows = pd.DataFrame(columns=["p_obj_task", "solver_name"])
+        elif "p_obj_task" not in frame or "kind" not in self.rows:
+            raise ValueError("These are not results of the binarsity benchmark.")
+        # Each method keeps one colour throughout. The tasks share no method.
+        self.colours = {
+            name: PALETTE[position % len(PALETTE)]
+            for _, rows in self.rows.groupby("p_obj_task")
+            for position, name in enumerate(sorted(rows["solver_name"].unique()))
+        }
+
+    def task(self, name: str) -> pd.DataFrame:
+        return self.rows[self.rows["p_obj_task"] == name]
+
+    def cases(self, task: str, by_objective: bool = True) -> Iterator[tuple[str, pd.DataFrame]]:
+        """The task's rows for each data set, and for each of the objective's settings."""
+        rows = self.task(task)
+        keys = ["dataset_name", "objective_name"] if by_objective else ["dataset_name"]
+        for _, case in rows.groupby(keys, sort=False) if len(rows) else ():
+            first = case.iloc[0]
+            settings = first["objective_name"].removesuffix("]").partition(",")[2]
+            title = data_title(first)
+            yield f"{title}, {settings}" if by_objective and settings else title, case
+
+
+def data_title(row: pd.Series) -> str:
+    name, note = row["dataset_name"], row["data_note"]
+    if "[set=" in name:
+        name = name.partition("[set=")[2].removesuffix("]").replace(",", ", ")
+    return f"{name} ({note})" if note and not name.startswith(note) else name
+
+
+def score_of(rows: pd.DataFrame) -> Score:
+    return SCORES[rows["kind"].iloc[0]]
+
+
+def rule_setting(row: pd.Series) -> str:
+    parts = [
+        f"{sign}={row[key]:g}" for key, sign in [("k", "K"), ("beta", "β")] if pd.notna(row[key])
+    ]
+    return ", ".join(parts)

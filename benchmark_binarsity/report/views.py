@@ -1,0 +1,228 @@
+"""The benchmark's figures as plain data. The dashboard and the report both draw these."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from .results import PALETTE, Results, data_title, rule_setting, score_of
+
+GUIDE = "#8a939e"
+FLOOR = 1e-16
+
+
+@dataclass(frozen=True)
+class Series:
+    label: str
+    colour: str
+    x: list[float]
+    y: list[float]
+    spread: list[float] | None = None  # standard deviation over the splits
+    is_guide: bool = False
+
+
+@dataclass(frozen=True)
+class View:
+    case: str
+    title: str
+    x_label: str
+    y_label: str
+    scale: str  # as Benchopt names them: "linear", "semilog-x", "semilog-y" or "loglog"
+    series: list[Series]
+
+
+def _curve(label: str, colour: str, rows: pd.DataFrame, along: list[str], x: str, y: str) -> Series:
+    """Means over the splits, at each value of `along`."""
+    groups = rows.assign(_x=rows[x].astype(float), _y=rows[y].astype(float)).groupby(
+        along, dropna=False
+    )
+    points = groups.agg(x=("_x", "mean"), y=("_y", "mean"), spread=("_y", "std"))
+    points = points.dropna(subset=["x", "y"])
+    spread = points["spread"].fillna(0).tolist() if points["spread"].notna().any() else None
+    return Series(label, colour, points["x"].tolist(), points["y"].tolist(), spread)
+
+
+def _by_method(
+    results: Results, rows: pd.DataFrame, along: list[str], x: str, y: str
+) -> list[Series]:
+    methods = rows.groupby("solver_name")
+    series = [_curve(name, results.colours[name], own, along, x, y) for name, own in methods]
+    return [each for each in series if each.x]
+
+
+def convergence(results: Results, column: str, name: str, scale: str = "loglog") -> Iterator[View]:
+    for case, rows in results.cases("optimization"):
+        series = []
+        for method, own in rows[rows["stop_val"] > 0].groupby("solver_name"):
+            # Repetitions stop at different iterations, so the one of median length is drawn.
+            lengths = own.groupby("idx_rep")["time"].max().sort_values()
+            run = own[own["idx_rep"] == lengths.index[len(lengths) // 2]]
+            values = run[column].clip(lower=FLOOR).tolist()
+            series.append(Series(method, results.colours[method], run["time"].tolist(), values))
+        yield View(case, f"{name} against time", "seconds", name, scale, series)
+
+
+def score_against_time(results: Results) -> Iterator[View]:
+    for case, rows in results.cases("prediction"):
+        score = score_of(rows)
+        series = _by_method(results, rows, ["solver_name"], "time", score.column)
+        sign, front = 1 if score.higher_is_better else -1, []
+        for x, y in sorted((each.x[0], each.y[0]) for each in series):
+            if not front or sign * y > sign * front[-1][1]:
+                front += [(x, front[-1][1]), (x, y)] if front else [(x, y)]
+        guide = Series(
+            "Pareto front", GUIDE, [x for x, _ in front], [y for _, y in front], None, True
+        )
+        labels = "seconds to tune and fit", f"test {score.name}"
+        yield View(case, "Score against time", *labels, "semilog-x", [guide, *series])
+
+
+def budget_curves(results: Results) -> Iterator[View]:
+    for case, rows in results.cases("prediction", by_objective=False):
+        rows = rows[rows["rows"] == rows["rows"].max()]
+        if rows["p_obj_candidates"].nunique(dropna=False) > 1:
+            score = score_of(rows)
+            series = _by_method(results, rows, ["p_obj_candidates"], "time", score.column)
+            labels = "seconds to tune and fit", f"test {score.name}"
+            yield View(case, "Score as the search grows", *labels, "semilog-x", series)
+
+
+def row_curves(results: Results, show_time: bool) -> Iterator[View]:
+    for case, rows in results.cases("prediction", by_objective=False):
+        rows = rows[rows["p_obj_rows"].notna()]
+        if rows["p_obj_rows"].nunique() > 1:
+            score = score_of(rows)
+            title, column, label, scale = (
+                ("Time against rows", "time", "seconds to tune and fit", "loglog")
+                if show_time
+                else ("Score against rows", score.column, f"test {score.name}", "semilog-x")
+            )
+            series = _by_method(results, rows, ["rows"], "rows_used", column)
+            yield View(case, title, "training rows used", label, scale, series)
+
+
+def risk_curves(results: Results, x: str, x_label: str, title: str, scale: str) -> Iterator[View]:
+    for case, rows in results.cases("multilabel"):
+        rows = rows.assign(total_time=rows["fit_time"] + rows["predict_time"])
+        series = _by_method(results, rows, ["k", "beta"], x, "false_negative_risk")
+        yield View(case, title, x_label, "missed labels (risk)", scale, series)
+
+
+def realised_budget(results: Results) -> Iterator[View]:
+    for case, rows in results.cases("multilabel"):
+        if series := _by_method(results, rows, ["beta"], "beta", "false_positives"):
+            span = [0.0, float(rows["beta"].max())]
+            series.insert(0, Series("as promised", GUIDE, span, span, None, True))
+            labels = "budget β", "false positives a row"
+            yield View(case, "Realised against promised budget", *labels, "linear", series)
+
+
+def _simulations(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
+    rows = results.task("multilabel")
+    if "excess_risk" in rows:
+        rows = rows[rows["excess_risk"].notna()]
+        yield from rows.assign(setting=rows.apply(rule_setting, axis=1)).groupby("solver_name")
+
+
+def excess_risk_rates(results: Results) -> Iterator[View]:
+    for method, rows in _simulations(results):
+        series: list[Series] = []
+        for (_, setting), own in rows.groupby(["dataset_name", "setting"]):
+            first = own.iloc[0]
+            curve = _curve("", "", own, ["rows"], "rows", "absolute_excess_risk")
+            x, y = np.array(curve.x), np.array(curve.y)
+            if np.count_nonzero(y) < 3:
+                continue
+            slope = np.polyfit(np.log(x[y > 0]), np.log(y[y > 0]), 1)[0]
+            label = f"{_simulation_name(first)}, {setting}: slope {slope:.2f}, {_theory(first)}"
+            colour = PALETTE[len(series) % len(PALETTE)]
+            series.append(Series(label, colour, x[y > 0].tolist(), y[y > 0].tolist()))
+        if series:
+            labels = "training rows N", "absolute excess risk"
+            yield View(method, "Excess risk against N", *labels, "loglog", series)
+
+
+def _simulation_name(row: pd.Series) -> str:
+    if row.get("p_dataset_two_point"):
+        return f"η₂ = 1/4 {'+' if row['p_dataset_two_point'] > 0 else '−'} ε"
+    return f"margin {row['p_dataset_margin']:g}" if "p_dataset_margin" in row else data_title(row)
+
+
+def _theory(row: pd.Series) -> str:
+    margin = row.get("p_dataset_margin", np.nan)
+    if row.get("p_dataset_two_point"):
+        return "theory 0"
+    # The simulator's partial sums have a margin of exponent 1.
+    return f"bound {-(margin + 1) / 2 if pd.isna(row['beta']) else -min(margin, 1) / 2:.2f}"
+
+
+def excess_risk_against(results: Results, x: str, name: str, apart: list[str]) -> Iterator[View]:
+    for method, rows in _simulations(results):
+        series: list[Series] = []
+        for values, own in rows.groupby(apart, dropna=False):
+            if own[x].nunique() > 2:
+                label = ", ".join(
+                    f"{key} {value:g}" for key, value in zip(apart, values, strict=True)
+                )
+                colour = PALETTE[len(series) % len(PALETTE)]
+                series.append(_curve(label, colour, own, [x], x, "absolute_excess_risk"))
+        if series:
+            yield View(
+                method,
+                f"Excess risk against {name}",
+                name,
+                "absolute excess risk",
+                "linear",
+                series,
+            )
+
+
+def conditional_budget(results: Results) -> Iterator[View]:
+    for method, rows in _simulations(results):
+        rows = rows[rows["beta"] == rows["beta"].max()]
+        if len(rows) and rows["rows"].nunique() > 1:
+            columns = {
+                "bound β + Σ‖η − η̂‖∞": "budget_bound",
+                "worst row": "conditional_budget",
+                "β": "beta",
+            }
+            series = [
+                _curve(label, colour, rows, ["rows"], "rows", column)
+                for (label, column), colour in zip(columns.items(), PALETTE, strict=False)
+            ]
+            labels = "training rows N", "expected false positives"
+            yield View(method, "True budget against its bound", *labels, "semilog-x", series)
+
+
+# The first of each task is the one that the dashboard opens on.
+VIEWS: dict[str, dict[str, Callable[[Results], Iterator[View]]]] = {
+    "prediction": {
+        "score against time": score_against_time,
+        "score as the search grows": budget_curves,
+        "score against rows": partial(row_curves, show_time=False),
+        "time against rows": partial(row_curves, show_time=True),
+    },
+    "optimization": {
+        "duality gap": partial(convergence, column="duality_gap", name="Duality gap"),
+        "suboptimality": partial(convergence, column="suboptimality", name="Relative suboptimality"),
+        "distance": partial(convergence, column="distance", name="Distance to the optimum"),
+        "jumps": partial(convergence, column="jumps", name="Jumps", scale="semilog-x"),
+    },
+    "multilabel": {
+        "risk against false positives": partial(
+            risk_curves, x="false_positives", x_label="false positives a row",
+            title="Risk against false positives", scale="linear",
+        ),
+        "realised budget": realised_budget,
+        "risk against time": partial(
+            risk_curves, x="total_time", x_label="seconds to fit and predict",
+            title="Risk against time", scale="semilog-x",
+        ),
+        "excess risk against N": excess_risk_rates,
+        "excess risk against K": partial(excess_risk_against, x="k", name="K", apart=["labels", "rows"]),
+        "excess risk against L": partial(excess_risk_against, x="labels", name="L", apart=["k", "rows"]),
+        "true budget": conditional_budget,
+    },
+}  # fmt: skip

@@ -1,0 +1,9 @@
+# One rule over every estimator.
+objective:
+  - binarsity: {task: multilabel, budget: 60}
+dataset:
+  - multilabel: {set: [emotions, yeast]}
+solver:
+  - fp-control:
+      estimator: [logistic, binarsity, lasso, group-lasso, svm, gam, random-forest, gradient-boosting]
+      calibrate: false

@@ -1,0 +1,31 @@
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from benchmark_binarsity.data.dataset import Data, Unavailable
+from benchmark_binarsity.data.user_file import UserFile
+from benchmark_binarsity.plugins.base import OTHER_TASK, DataPlugin, inert
+
+
+class Dataset(DataPlugin):
+    """Your own CSV, TSV, Excel, Parquet or ARFF file, with the options of `binarsity compare`."""
+
+    name = "file"
+    parameters: dict[str, Any] = {
+        option.name: [None if option.name in ("path", "target") else option.default]
+        for option in fields(UserFile)
+        if option.init
+    }
+
+    def _files(self) -> list[Path]:
+        return [Path(self.path)] if self.path and Path(self.path).is_file() else []
+
+    def __repr__(self) -> str:
+        # The whole path would crowd every title.
+        name = super().__repr__()
+        return name.replace(inert(self.path), inert(Path(self.path).name)) if self.path else name
+
+    def load(self) -> Data:
+        if self.path is None:
+            raise Unavailable(f"{OTHER_TASK} (give it a path and a target)")
+        return UserFile(**self._parameters).load()

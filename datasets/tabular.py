@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import Any
+
+from benchmark_binarsity.data.catalogue import BUNDLED, CATALOGUE, find_local, load_tabular
+from benchmark_binarsity.data.dataset import Data
+from benchmark_binarsity.plugins.base import DataPlugin
+
+
+class Dataset(DataPlugin):
+    """Real tables. The default ones ship inside dependencies; naming another may download it."""
+
+    name = "tabular"
+    parameters: dict[str, Any] = {
+        "set": list(BUNDLED),
+        "columns": ["all"],
+        "max_rows": [None],
+        "full": [False],
+    }
+    _always_shown = ("set",)
+
+    @classmethod
+    def get_all_parameter_values(cls, name: str) -> Any:
+        return [*BUNDLED, *CATALOGUE] if name == "set" else "all"
+
+    def _files(self) -> list[Path]:
+        found = find_local(self.set, self.full)
+        return [found[1]] if found else []
+
+    def load(self) -> Data:
+        return load_tabular(self.set, self.columns, self.max_rows, self.full)

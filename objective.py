@@ -1,0 +1,73 @@
+import runpy
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from benchopt import BaseObjective
+
+from benchmark_binarsity.data.dataset import Data
+from benchmark_binarsity.plugins.base import OTHER_TASK, Plugin
+from benchmark_binarsity.plugins.fingerprint import versions
+
+# Benchopt loads only this file, and the folder beside it is not importable.
+TASKS = Path(__file__).parent / "objectives"
+
+
+@cache
+def load_task(name: str) -> Any:
+    if name not in Objective.parameters["task"]:
+        raise ValueError(f"task must be one of {Objective.parameters['task']}, not {name!r}.")
+    return runpy.run_path(str(TASKS / f"{name}.py"))["Task"]
+
+
+class Objective(Plugin, BaseObjective):
+    """Binarsity's solvers, its rivals on tabular data, and multi-label plug-in rules."""
+
+    name = "binarsity"
+    min_benchopt_version = "1.10"
+    # docs/benchmark.md describes each.
+    parameters: dict[str, Any] = {
+        "task": ["optimization", "prediction", "multilabel"],
+        "threads": [1],
+        "budget": [10],
+        # optimization
+        "loss": ["auto"],
+        "penalty": ["binarsity"],
+        "weights": ["uniform"],
+        "constraint": ["counts"],
+        "alpha_ratio": [0.01],
+        "n_bins": [50],
+        "tol": [1e-7],
+        # prediction and multilabel
+        "rows": [None],
+        "n_folds": [3],
+        "candidates": [None],
+        "ks": [(1, 2, 3, 5, 8)],
+        "betas": [(0.25, 0.5, 1, 2, 4)],
+    }
+    _always_shown = ("task",)
+
+    def _files(self) -> list[Path]:
+        return list(TASKS.glob("*.py"))
+
+    def skip(self, unavailable: str | None = None, **data: Any) -> tuple[bool, str | None]:
+        if unavailable is not None:
+            return True, unavailable
+        if (data["kind"] == "multilabel") != (self.task == "multilabel"):
+            return True, f"{OTHER_TASK} ({data['kind']} data)"
+        reason = load_task(self.task)(self, Data(**data)).why_skip()
+        return reason is not None, reason
+
+    def set_data(self, **data: Any) -> None:
+        self._task = load_task(self.task)(self, Data(**data))
+
+    def get_objective(self) -> dict[str, Any]:
+        return {"task": self.task, "problem": self._task.problem(self._repetition)}
+
+    def evaluate_result(self, **result: Any) -> list[dict[str, Any]]:
+        data = self._task.data
+        about = {"kind": data.kind, "data_note": data.note, "versions": versions()}
+        return [row | about for row in self._task.evaluate(self._repetition, **result)]
+
+    def get_one_result(self) -> dict[str, Any]:
+        return self._task.one_result()

@@ -1,0 +1,90 @@
+"""How many labels does a rule miss, and does it keep to its budget of false positives?"""
+
+import time
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from benchmark_binarsity.data.dataset import Data
+from benchmark_binarsity.multilabel import fp_control
+from benchmark_binarsity.multilabel.metrics import count_errors
+from benchmark_binarsity.plugins.multilabel import MultilabelProblem
+
+
+class Task:
+    def __init__(self, options: Any, data: Data) -> None:
+        self.options, self.data = options, data
+
+    def why_skip(self) -> str | None:
+        rows = self.options.rows
+        is_short = rows is not None and rows > len(self.data.split(0)[0])
+        return f"it has fewer than {rows:,} training rows" if is_short else None
+
+    def problem(self, repetition: int) -> MultilabelProblem:
+        options = self.options
+        train = self.data.split(repetition)[0].subsample(options.rows, repetition)
+        ks, betas = np.atleast_1d(options.ks).tolist(), np.atleast_1d(options.betas).tolist()
+        limits = options.budget, options.threads
+        return MultilabelProblem(replace(train, truth=None), ks, betas, *limits, seed=repetition)
+
+    def evaluate(
+        self, repetition: int, rules: Any, predict_proba: Any = None, **measured: Any
+    ) -> list[dict[str, Any]]:
+        train, test = self.data.split(repetition)
+        about = {"rows": self.options.rows or len(train), "labels": test.y.shape[1]}
+        about["test_rows"] = len(test)
+        slack = np.nan
+        if test.truth is not None and predict_proba is not None:
+            slack = np.abs(predict_proba(test.X) - test.truth).max(axis=0).sum()
+        rows = []
+        for settings, predict in rules:
+            predict(test.X[:2])  # loads the kernels
+            start = time.perf_counter()
+            chosen = predict(test.X)
+            row = {"predict_time": time.perf_counter() - start}
+            k, beta = settings.get("k"), settings.get("beta")
+            row |= {"k": np.nan if k is None else k, "beta": np.nan if beta is None else beta}
+            row |= _observed(test.y, chosen, beta)
+            if test.truth is not None and (k, beta) != (None, None):
+                row |= _against_oracle(test.truth, sparse.csr_array(chosen).toarray(), k, beta)
+                row["budget_bound"] = row["beta"] + slack
+            rows.append(row | measured | about)
+        return rows
+
+    def one_result(self) -> dict[str, Any]:
+        return {"rules": [({"k": 0}, partial(_no_label, self.data.y.shape[1]))]}
+
+
+def _no_label(n_labels: int, X: Any) -> np.ndarray:
+    return np.zeros((X.shape[0], n_labels))
+
+
+def _observed(truth: Any, chosen: Any, beta: float | None) -> dict[str, float]:
+    hits, wrong, missed = count_errors(truth, chosen)
+    size = (hits + wrong).mean()
+    return {
+        "false_negative_risk": missed.mean() / truth.shape[1],
+        "false_positives": wrong.mean(),
+        "share_over_budget": np.nan if beta is None else np.mean(wrong > beta),
+        "set_size": size,
+        "precision": hits.mean() / size if size else np.nan,
+        "recall": hits.sum() / max((hits + missed).sum(), 1),
+    }
+
+
+def _against_oracle(
+    eta: np.ndarray, chosen: np.ndarray, k: int | None, beta: float | None
+) -> dict[str, float]:
+    """Expectations over the labels, given their true probabilities."""
+    oracle = fp_control(eta, np.inf if beta is None else beta, k)
+    excess = (eta * (oracle - chosen)).mean(axis=1)
+    spent = ((1 - eta) * chosen).sum(axis=1)
+    return {
+        "oracle_risk": (eta * (1 - oracle)).mean(),
+        "excess_risk": excess.mean(),
+        "absolute_excess_risk": np.abs(excess).mean(),
+        "conditional_budget": spent.max(),
+    }

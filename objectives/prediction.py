@@ -1,0 +1,81 @@
+"""How well does a method predict held-out rows, and at what cost?"""
+
+import json
+import pickle
+import time
+from typing import Any
+
+import numpy as np
+from sklearn import dummy, metrics, preprocessing
+
+from benchmark_binarsity.data.dataset import Data
+from benchmark_binarsity.plugins.protocol import Fitted, PredictionProblem, auc, poisson_deviance
+from benchmark_binarsity.report.shapes import strongest_shapes
+
+
+class Task:
+    def __init__(self, options: Any, data: Data) -> None:
+        self.options, self.data = options, data
+
+    def why_skip(self) -> str | None:
+        rows = self.options.rows
+        if rows is not None and rows > len(self.data.split(0)[0]):
+            return f"it has fewer than {rows:,} training rows"
+        return None if self.data.X.shape[1] else "it has no such columns"
+
+    def problem(self, repetition: int) -> PredictionProblem:
+        options = self.options
+        train = self.data.split(repetition)[0].subsample(options.rows, repetition)
+        limits = options.n_folds, options.candidates, options.budget, options.threads
+        return PredictionProblem(train, *limits, seed=repetition)
+
+    def evaluate(
+        self, repetition: int, model: Any, settings: Any = None, **measured: Any
+    ) -> list[dict[str, Any]]:
+        train, test = self.data.split(repetition)
+        start = time.perf_counter()
+        predicted = model.predict(test.X)
+        row = {"predict_time": time.perf_counter() - start}
+        if not np.isfinite(predicted).all():
+            raise ValueError("The predictions contain NaN or infinite values.")
+        estimator = getattr(model, "estimator", None)
+        has_shapes = repetition == 0 and hasattr(estimator, "effects")
+        about = {
+            "rows": self.options.rows or len(train),
+            "test_rows": len(test),
+            "model_bytes": _size(model),
+            "settings": json.dumps(settings or {}, default=str),
+            "shapes": json.dumps(strongest_shapes(estimator)) if has_shapes else "",
+        }
+        return [_scores(test, predicted) | row | measured | about]
+
+    def one_result(self) -> dict[str, Any]:
+        data = self.data
+        estimator = dummy.DummyClassifier() if data.has_classes else dummy.DummyRegressor()
+        n_classes = int(data.y.max()) + 1 if data.has_classes else 0
+        encoder = preprocessing.FunctionTransformer()
+        return {"model": Fitted(encoder, estimator.fit(data.X, data.y), n_classes)}
+
+
+def _scores(test: Data, predicted: np.ndarray) -> dict[str, float]:
+    if test.has_classes:
+        classes = np.arange(max(predicted.shape[1], test.y.max() + 1))
+        proba = np.pad(predicted, ((0, 0), (0, len(classes) - predicted.shape[1])))
+        return {
+            "auc": auc(test.y, proba, classes),
+            "log_loss": metrics.log_loss(test.y, proba, labels=classes),
+            "accuracy": metrics.accuracy_score(test.y, proba.argmax(axis=1)),
+        }
+    means = predicted if test.exposure is None else predicted * test.exposure
+    rmse = metrics.root_mean_squared_error(test.y, means)
+    return {
+        "rmse": rmse,
+        "deviance": poisson_deviance(test.y, means) if test.kind == "count" else rmse**2,
+    }
+
+
+def _size(model: Any) -> float:
+    try:
+        return len(pickle.dumps(model))
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return np.nan

@@ -1,0 +1,5 @@
+from benchmark_binarsity.report.dashboard import LeaderboardPlot
+
+
+class Plot(LeaderboardPlot):
+    name = "leaderboard"

@@ -1,0 +1,6 @@
+from benchmark_binarsity.report.dashboard import ViewPlot
+
+
+class Plot(ViewPlot):
+    name = "tradeoff"
+    views = ["risk against false positives", "realised budget", "risk against time"]

@@ -1,0 +1,9 @@
+from benchmark_binarsity.plugins.multilabel import RuleSolver
+
+
+class Solver(RuleSolver):
+    """The K most probable labels."""
+
+    name = "top-k"
+    rule = "top-k"
+    parameters = {"estimator": ["logistic"]}

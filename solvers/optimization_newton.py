@@ -1,0 +1,7 @@
+from benchmark_binarsity.plugins.optimization import CoreSolver
+
+
+class Solver(CoreSolver):
+    """Proximal Newton with a sampled, reused Hessian: the estimators' default."""
+
+    name = "newton"

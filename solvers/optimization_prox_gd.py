@@ -1,0 +1,7 @@
+from benchmark_binarsity.plugins.optimization import CoreSolver
+
+
+class Solver(CoreSolver):
+    """Proximal gradient descent, in the metric of the Hessian's diagonal."""
+
+    name = "prox-gd"

@@ -1,0 +1,7 @@
+from benchmark_binarsity.plugins.optimization import CoreSolver
+
+
+class Solver(CoreSolver):
+    """Variance-reduced stochastic gradient on mini-batches, with one stored slope a row."""
+
+    name = "saga"

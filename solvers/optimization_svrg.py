@@ -1,0 +1,7 @@
+from benchmark_binarsity.plugins.optimization import CoreSolver
+
+
+class Solver(CoreSolver):
+    """Variance-reduced stochastic gradient on mini-batches, anchored once an epoch."""
+
+    name = "svrg"

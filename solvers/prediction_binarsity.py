@@ -1,0 +1,9 @@
+from benchmark_binarsity.plugins import PredictionSolver
+from benchmark_binarsity.plugins.binned_methods import Binarsity
+
+
+class Solver(Binarsity, PredictionSolver):
+    """A step function for each feature; with interactions=20, also grids for pairs of features."""
+
+    name = "binarsity"
+    parameters = {"core": ["newton"], "n_bins": [128], "interactions": [0]}

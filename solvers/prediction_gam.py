@@ -1,0 +1,8 @@
+from benchmark_binarsity.plugins import PredictionSolver
+from benchmark_binarsity.plugins.baselines import SplineGam
+
+
+class Solver(SplineGam, PredictionSolver):
+    """Penalised splines by pyGAM."""
+
+    name = "gam"

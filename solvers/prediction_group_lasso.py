@@ -1,0 +1,8 @@
+from benchmark_binarsity.plugins import PredictionSolver
+from benchmark_binarsity.plugins.binned_methods import GroupLasso
+
+
+class Solver(GroupLasso, PredictionSolver):
+    """Group lasso on each feature's one-hot block."""
+
+    name = "group-lasso"

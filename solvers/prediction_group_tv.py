@@ -1,0 +1,9 @@
+from benchmark_binarsity.plugins import PredictionSolver
+from benchmark_binarsity.plugins.binned_methods import Binarsity
+
+
+class Solver(Binarsity, PredictionSolver):
+    """Total variation on each block with no constraint. With an intercept, its optimum is binarsity's."""
+
+    name = "group-tv"
+    parameters = {"n_bins": [128]}

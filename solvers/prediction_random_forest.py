@@ -1,0 +1,8 @@
+from benchmark_binarsity.plugins import PredictionSolver
+from benchmark_binarsity.plugins.baselines import RandomForest
+
+
+class Solver(RandomForest, PredictionSolver):
+    """A random forest of 300 trees, by scikit-learn."""
+
+    name = "random-forest"
