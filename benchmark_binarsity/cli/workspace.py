@@ -7,7 +7,8 @@ from pathlib import Path
 from ..core.jit import PACKAGE
 
 # A wheel carries the plugins; an editable install leaves them in the checkout.
-SOURCE = PACKAGE / "_benchmark" if (PACKAGE / "_benchmark").is_dir() else PACKAGE.parent
+_INSTALLED = PACKAGE.with_name("benchmark_binarsity_plugins")
+SOURCE = _INSTALLED if _INSTALLED.is_dir() else PACKAGE.parent
 _PATTERNS = [
     "objective.py", "config.yml", "configs/**/*.yml", "datasets/*.py", "objectives/*.py",
     "plots/*.py", "solvers/*.py",
@@ -17,9 +18,9 @@ _MANIFEST = ".laid.json"
 
 def lay_plugins(folder: Path) -> list[str]:
     """Bring the folder's plugins up to date. Returns those left alone because they were edited."""
-    if folder == SOURCE and SOURCE != PACKAGE / "_benchmark":
+    if folder == SOURCE != _INSTALLED:
         return []
-    if folder.is_relative_to(PACKAGE):
+    if folder.is_relative_to(PACKAGE.parent if SOURCE == _INSTALLED else PACKAGE):
         raise ValueError(f"{folder} is inside the installed package: choose another folder.")
     manifest = folder / _MANIFEST
     laid = json.loads(manifest.read_text()) if manifest.exists() else {}

@@ -10,7 +10,8 @@ from .model import Model
 from .training import Binned
 
 AXIS_CELLS = 32
-SEARCH_CELLS = 8
+N_STRATA = 8
+EFFECT_WEIGHT = 0.2
 SEARCH_ROWS = 200_000
 SEARCH_FEATURES = 200
 
@@ -20,33 +21,74 @@ class Axis:
     """A feature as one side of a pair's grid."""
 
     cell_of: np.ndarray  # for each code; `size` for those that no training row had
-    size: int
+    strata: np.ndarray  # for each cell
 
-    def coarse(self, n_strata: int) -> np.ndarray:
-        """Each cell's stratum."""
-        return np.arange(self.size) * min(n_strata, self.size) // self.size
+    @property
+    def size(self) -> int:
+        return len(self.strata)
 
 
 def make_axis(binned: Binned, model: Model, index: int, target: np.ndarray) -> Axis:
     feature, span = binned.binning.features[index], binned.binning.span(index)
-    counts = binned.counts[span]
-    seen = np.flatnonzero(counts)
-    cell_of = np.zeros(len(counts), np.int64)
+    seen = np.flatnonzero(binned.counts[span])
+    counts, effects = binned.counts[span][seen], model.effects[span][seen]
     if feature.is_ordered:
-        n_cells = min(feature.n_bins, AXIS_CELLS - (counts[feature.n_bins] > 0))
-        cell_of[: feature.n_bins] = np.arange(feature.n_bins) * n_cells // max(feature.n_bins, 1)
-        cell_of[feature.n_bins] = n_cells
+        position, has_missing = np.arange(len(seen)), bool(seen[-1] == feature.n_bins)
     else:
-        # Levels are ordered by what they predict, never by name. Rare ones share a cell: ordering
+        # Levels are ordered by what they predict, never by name. Rare ones share a place: ordering
         # them by their own few targets would leak those targets.
         weighted = target if binned.rows.weights is None else target * binned.rows.weights
-        means = np.bincount(binned.codes.column(index), weighted, len(counts))[seen] / counts[seen]
-        cutoff = np.sort(counts[seen])[-AXIS_CELLS] if len(seen) > AXIS_CELLS else 0
-        is_common = (counts[seen] > cutoff) & (counts[seen] >= counts.sum() / 1000)
-        traits = np.column_stack([model.effects[span][seen].round(9), means.round(9), counts[seen]])
-        cell_of[seen] = np.unique(traits * is_common[:, None], axis=0, return_inverse=True)[1]
-    size = int(cell_of[seen].max()) + 1
-    return Axis(np.where(counts > 0, cell_of, size), size)
+        means = np.bincount(binned.codes.column(index), weighted, feature.n_codes)[seen] / counts
+        cutoff = np.sort(counts)[-AXIS_CELLS] if len(seen) > AXIS_CELLS else 0
+        is_common = (counts > cutoff) & (counts >= counts.sum() / 1000)
+        traits = np.column_stack([effects.round(9), means.round(9), counts]) * is_common[:, None]
+        position, has_missing = np.unique(traits, axis=0, return_inverse=True)[1], False
+    masses = np.bincount(position, counts)
+    cells, strata = _merge(masses, np.bincount(position, counts * effects) / masses, has_missing)
+    cell_of = np.full(feature.n_codes, len(strata))
+    cell_of[seen] = cells[position]
+    return Axis(cell_of, strata)
+
+
+def _merge(masses: np.ndarray, effects: np.ndarray, has_missing: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each place's cell and each cell's stratum, by Ward's merging of neighbours.
+
+    Places are compared by rank and by main effect: where a feature's own effect changes sharply,
+    its interactions tend to as well.
+    """
+    shares = masses / masses.sum()
+    spread = np.sqrt(shares @ effects**2) or 1.0
+    traits = np.column_stack([shares.cumsum() - shares / 2, EFFECT_WEIGHT * effects / spread])
+    traits[-1, 0] += 1e6 * has_missing  # missing values are near to nothing
+    cells, strata = (_ward(shares.copy(), traits.copy(), size) for size in (AXIS_CELLS, N_STRATA))
+    return cells, strata[np.flatnonzero(np.diff(cells, prepend=-1))]
+
+
+@kernel()
+def _ward(masses: np.ndarray, traits: np.ndarray, n_groups: int) -> np.ndarray:
+    size = len(masses)
+    following = np.arange(1, size + 1)
+    for _ in range(size - n_groups):
+        best, lowest, a = 0, np.inf, 0
+        while following[a] < size:
+            b = following[a]
+            distance = (traits[a, 0] - traits[b, 0]) ** 2 + (traits[a, 1] - traits[b, 1]) ** 2
+            cost = distance * masses[a] * masses[b] / (masses[a] + masses[b])
+            if cost < lowest * (1 - 1e-6):  # rounding must not settle a tie
+                best, lowest = a, cost
+            a = b
+        a, b = best, following[best]
+        for k in range(2):
+            traits[a, k] += (traits[b, k] - traits[a, k]) * masses[b] / (masses[a] + masses[b])
+        masses[a] += masses[b]
+        following[a] = following[b]
+    groups = np.empty(size, np.int64)
+    group = a = 0
+    while a < size:
+        for k in range(a, following[a]):
+            groups[k] = group
+        group, a = group + 1, following[a]
+    return groups
 
 
 def candidates(binned: Binned, model: Model) -> list[int]:
@@ -72,7 +114,7 @@ def rank_pairs(
         rows = np.sort(np.random.default_rng(0).choice(rows, SEARCH_ROWS, replace=False))
     strata = np.empty((len(axes), len(rows)), np.uint8)
     for position, (index, axis) in enumerate(axes.items()):
-        stratum_of = np.append(axis.coarse(SEARCH_CELLS), 0)[axis.cell_of]
+        stratum_of = np.append(axis.strata, 0)[axis.cell_of]
         strata[position] = stratum_of[binned.codes.column(index)[rows]]
     sampled = derivatives[rows]
     grids = _pair_histograms(strata, sampled)
@@ -107,7 +149,7 @@ def _gains(slopes: np.ndarray, variances: np.ndarray, one_row: float) -> np.ndar
 def _pair_histograms(strata: np.ndarray, derivatives: np.ndarray) -> np.ndarray:
     n_features = len(strata)
     n_pairs = n_features * (n_features - 1) // 2
-    grids = np.zeros((n_pairs, SEARCH_CELLS, SEARCH_CELLS), np.complex128)
+    grids = np.zeros((n_pairs, N_STRATA, N_STRATA), np.complex128)
     pair = 0
     for first in range(n_features):
         for second in range(first + 1, n_features):

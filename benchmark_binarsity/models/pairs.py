@@ -16,8 +16,6 @@ from .model import Model, PairEffect
 from .pair_search import Axis, candidates, make_axis, rank_pairs
 from .training import AdditiveFit, Binned
 
-N_STRATA = 8
-
 
 class Grid:
     """One pair's cells, their counts, and each cell's code in each of its chains."""
@@ -30,8 +28,8 @@ class Grid:
         counts = np.bincount(cells, binned.rows.weights, first.size * second.size)
         self.counts = counts.reshape(first.size, second.size).astype(float)
         self.chains = [
-            _snake(first.coarse(N_STRATA), self.counts),
-            _snake(second.coarse(N_STRATA), self.counts.T).T,
+            _snake(first.strata, self.counts),
+            _snake(second.strata, self.counts.T).T,
         ]
         self.columns = [chain.astype(np.uint8).ravel()[cells] for chain in self.chains]
 

@@ -56,7 +56,6 @@ def _plain_columns(X: Any) -> Any:
             return column.astype("category")
         if column.dtype.kind in "mM":
             return (column.dt.as_unit("s").astype("int64") / 86_400).where(column.notna())
-        numbers = column if column.dtype == np.float32 else column.astype(float)
-        return numbers.clip(-1e30, 1e30)  # most libraries refuse infinity
+        return column.astype(float).clip(-1e30, 1e30)  # most libraries refuse infinity
 
     return pd.DataFrame({f"x{k}": plain(column) for k, (_, column) in enumerate(X.items())})

@@ -62,7 +62,7 @@ def prediction_table(title: str, rows: pd.DataFrame) -> Table:
         distance = f"{differences.mean():+.2g}" + ("" if np.isnan(margin) else f" ± {margin:.2g}")
         verdict = "worse" if abs(differences.mean()) > margin else TIED
         verdict = "one split cannot say" if np.isnan(margin) else verdict
-        verdict += " (subsampled)" * own["note"].str.contains("subsampled").any()
+        verdict += " (subsampled)" if own["note"].str.contains("subsampled").any() else ""
         line = {"Method": method, score.name: _spread(own[score.column])}
         line["From the best"], line["Verdict"] = (
             ("", "best") if method == order[0] else (distance, verdict)
