@@ -24,7 +24,7 @@ def find_edges(
     elif strategy == "uniform":
         return _uniform_edges(distinct, n_bins)
     else:
-        last = _quantile_cuts(masses, n_bins)
+        last = quantile_cuts(masses, n_bins)
     below, above = distinct[last], distinct[last + 1]
     middle = below / 2 + above / 2
     return np.where(middle < above, middle, below)
@@ -65,7 +65,7 @@ def _light_values(masses: np.ndarray, heavy: float) -> tuple[float, int]:
 
 
 @kernel()
-def _quantile_cuts(masses: np.ndarray, n_bins: int) -> np.ndarray:
+def quantile_cuts(masses: np.ndarray, n_bins: int) -> np.ndarray:
     """The last value of each bin but the top one, for more distinct values than bins.
 
     A value that would fill a bin alone gets one, and the others share what remains equally.

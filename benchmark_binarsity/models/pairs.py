@@ -6,6 +6,7 @@ through them along the other, so that every step is penalised and a useless pair
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -13,25 +14,33 @@ from ..core.design import Design
 from ..core.penalties import CHAIN, Penalty
 from ..optim.driver import CORES
 from .model import Model, PairEffect
-from .pair_search import Axis, candidates, make_axis, rank_pairs
+from .pair_search import Axis, candidates, make_axis, pair_gains
 from .training import AdditiveFit, Binned
 
 
-class Grid:
-    """One pair's cells, their counts, and each cell's code in each of its chains."""
+MAX_STRATA = 12
 
-    def __init__(self, binned: Binned, features: tuple[int, int], axes: dict[int, Axis]) -> None:
-        self.features = features
+
+class Grid:
+    """One pair's cells, their counts, and each cell's code in each of its two chains.
+
+    The more a pair promises, the more strata it gets, and the less it is penalised.
+    """
+
+    def __init__(
+        self, binned: Binned, features: tuple[int, int], axes: dict[int, Axis], gain: float
+    ) -> None:
+        self.features, self.weight = features, max(gain, 1) ** -0.25
         self.axes = first, second = axes[features[0]], axes[features[1]]
         row, column = (axes[k].cell_of.astype(np.uint16)[binned.codes.column(k)] for k in features)
-        cells = row * np.uint16(second.size) + column
-        counts = np.bincount(cells, binned.rows.weights, first.size * second.size)
+        self.cells = row * np.uint16(second.size) + column
+        counts = np.bincount(self.cells, binned.rows.weights, first.size * second.size)
         self.counts = counts.reshape(first.size, second.size).astype(float)
+        n_strata = int(np.clip(round(1.5 * max(gain, 1) ** (1 / 3)), 2, MAX_STRATA))
         self.chains = [
-            _snake(first.strata, self.counts),
-            _snake(second.strata, self.counts.T).T,
+            _snake(first.strata(n_strata), self.counts),
+            _snake(second.strata(n_strata), self.counts.T).T,
         ]
-        self.columns = [chain.astype(np.uint8).ravel()[cells] for chain in self.chains]
 
     def separate(self, values: np.ndarray, model: Model, binned: Binned) -> PairEffect | None:
         """Move what either feature explains alone into `model`'s main effects; return the rest."""
@@ -75,26 +84,31 @@ class PairFit(AdditiveFit):
         else:
             features = sorted({feature for pair in pairs for feature in pair})
         axes = {k: make_axis(binned, self.additive, k, problem.y) for k in features}
-        if isinstance(pairs, int):
-            derivatives = np.empty(len(problem.y), np.complex128)
-            problem.fill_rows(self.core.point, derivatives)
-            pairs = rank_pairs(binned, axes, derivatives)[:pairs]
-        return [Grid(binned, pair, axes) for pair in pairs]
+        rivals = list(combinations(features, 2) if isinstance(pairs, int) else pairs)
+        if not rivals:
+            return []
+        derivatives = np.empty(len(problem.y), np.complex128)
+        problem.fill_rows(self.core.point, derivatives)
+        gains = pair_gains(binned, axes, rivals, derivatives)
+        best = np.argsort(-gains, kind="stable")[: pairs if isinstance(pairs, int) else None]
+        return [Grid(binned, rivals[k], axes, gains[k]) for k in best]
 
     def _add_chains(self) -> None:
         binned, main, point = self.binned, self.binned.design, self.core.point
-        columns = [main.column(block) for block in range(main.n_blocks)]
-        columns += [column for grid in self.grids for column in grid.columns]
-        sizes = [int(chain.max()) + 1 for grid in self.grids for chain in grid.chains]
-        design = Design.from_columns(columns, [*main.sizes, *sizes])
-        for grid in self.grids:
-            grid.columns.clear()
+        chains = [(grid, chain) for grid in self.grids for chain in grid.chains]
+        sizes = [int(chain.max()) + 1 for _, chain in chains]
+        design = Design.empty([*main.sizes, *sizes], main.n_rows)
+        for block in range(main.n_blocks):
+            design.column(block)[:] = main.column(block)
+        for block, (grid, chain) in enumerate(chains, main.n_blocks):
+            design.column(block)[:] = chain.ravel()[grid.cells]
+        weights = np.array([grid.weight for grid, _ in chains])
         _, kinds, directions, strengths = binned.penalty
         self.penalty = Penalty(
             design.starts,
             np.append(kinds, [CHAIN] * len(sizes)),
             np.append(directions, [0] * len(sizes)),
-            np.append(strengths, np.ones(sum(sizes))),
+            np.append(strengths, np.repeat(weights / np.exp(np.log(weights).mean()), sizes)),
         )
         problem = binned.problem(self.output, design)
         start = problem.evaluate(np.append(point.coef, np.zeros(sum(sizes))), point.intercept)

@@ -17,8 +17,7 @@ Scorer = Callable[[Binned, list[Model], np.ndarray], float]
 
 # In units of the noise level.
 LOWEST_ALPHA = 0.025
-LOWEST_PAIR_ALPHA = 0.045
-PAIR_ALPHA_STEP = 1.5
+PAIR_ALPHAS = np.geomspace(2, 0.08, 9)
 PAIR_PATIENCE = 2
 
 
@@ -107,17 +106,17 @@ class Validation:
         folds = thread_map(prepare, self.splits, self.settings.n_threads)
         highest = max(fit.pair_alpha_max for _, fits in folds for fit in fits)
         # Far above the noise level nothing can overfit, so the path need not go there.
-        following = min(highest / PAIR_ALPHA_STEP, 2 * noise_level)
+        grid = noise_level * PAIR_ALPHAS
+        remaining = list(grid[grid < highest])
         alphas, results = [np.inf], []
         with tqdm(desc="cross-validating pairs", disable=not self.verbose) as progress:
             while True:
                 results.append(thread_map(step, folds, self.settings.n_threads))
                 progress.update()
                 is_past_best = _is_past_best(np.nan_to_num(np.array(results)[:, :, 0]))
-                if is_past_best or following <= LOWEST_PAIR_ALPHA * noise_level:
+                if is_past_best or not remaining:
                     break
-                alphas.append(following)
-                following /= PAIR_ALPHA_STEP
+                alphas.append(remaining.pop(0))
         scores, jumps = np.array(results).T
         return Path(np.array(alphas), scores, jumps.mean(axis=0))
 

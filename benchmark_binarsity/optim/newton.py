@@ -43,7 +43,7 @@ class Newton(Core):
             cuts = penalty.jump_mask(point.coef) | penalty.jump_mask(proposal)
             blocks = np.logical_or.reduceat(cuts, penalty.starts[:-1]).nonzero()[0]
             n_slow = n_slow + 1 if residual > SLOW * last_residual else 0
-            if n_slow and n_slow % 3 == 0:
+            if n_slow and n_slow % 4 == 0:
                 self._effort = min(self._effort + 1, MAX_EFFORT)
             if n_slow or self._gram is None or not self._gram.covers(blocks):
                 self._gram = self._measure_gram(penalty, cuts, blocks)
