@@ -7,4 +7,3 @@ dataset:
       columns: continuous
 solver: [newton, svrg, saga, fista, prox-gd, tick]
 n-repetitions: 3
-max-runs: 500

@@ -18,10 +18,6 @@ class Solver(OptimizationSolver):
             return "tick's binarsity penalty is unweighted total variation"
         return "tick has no safe step for the Poisson loss" if problem.loss == "poisson" else None
 
-    def get_next(self, stop_val: int) -> int:
-        # Its epochs are slow, so a coarser grid would overstate its time to a given precision.
-        return stop_val + 1 + stop_val // 50
-
     def iterate(self, problem: OptimizationProblem) -> Iterator[tuple[np.ndarray, float]]:
         with warnings.catch_warnings(action="ignore"):
             from tick.linear_model import ModelLinReg, ModelLogReg

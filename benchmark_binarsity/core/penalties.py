@@ -219,7 +219,7 @@ def _cut_into_cells(
                 n_cuts += cuts[k]
             kept = min(n_cuts, max_cells - 1)
             if penalty.kinds[block] == STAR:
-                kept = min(n_cuts + 1, stop - start - 1, max_cells - 1)
+                kept = min(n_cuts + cuts[start], stop - start - 1, max_cells - 1)
             seen = 0
             for k in range(start, stop):
                 seen += cuts[k] and k > start

@@ -21,8 +21,8 @@ def read_multilabel(
     """Features, a sparse 0/1 label matrix, and the labels' names, in their columns' order.
 
     X is sparse if the file is. For ARFF, `labels` is a Mulan XML file or the number of labels at
-    the end of each row (negative: at the start). Without it, MEKA's `-C` in the relation's name
-    is used, or else the XML file that lies beside the data and has its name.
+    the end of each row (negative: at the start). Without it, the XML file that lies beside the
+    data and has its name is used, or else MEKA's `-C` in the relation's name.
     """
     path = Path(path)
     if ".arff" not in [suffix.lower() for suffix in path.suffixes]:
@@ -42,24 +42,29 @@ def read_multilabel(
     return sparse.csr_matrix(X) if content.is_sparse else X.toarray(), sparse.csr_matrix(Y), names
 
 
+def _implied_labels(content: Arff, path: Path) -> Path | int:
+    stem = re.sub(r"(?i)(-train|-test)?(-sparse)?\.arff(\.gz)?$", "", path.name)
+    if (xml := path.with_name(f"{stem}.xml")).is_file():
+        return xml
+    # Weka's filters keep the relation's name, so after one that moves columns -C is out of date.
+    meka = re.search(r"(?:^|[\s:])-C\s*(-?\d+)", content.relation)
+    if meka and not re.search(r"attribute\.(Remove|Reorder)\b", content.relation):
+        return -int(meka[1])  # MEKA counts from the start
+    raise ValueError(
+        f"{path.name} does not say reliably which attributes are labels, and there is no "
+        f"{xml.name} beside it. Pass labels= an XML file or a count."
+    )
+
+
 def _label_columns(content: Arff, path: Path, labels: Any) -> list[int]:
     columns = list(range(len(content.names)))
-    if labels is None and (meka := re.search(r"(?:^|[\s:])-C\s*(-?\d+)", content.relation)):
-        labels = -int(meka[1])  # MEKA counts from the start
+    labels = _implied_labels(content, path) if labels is None else labels
     if isinstance(labels, Integral):
         if not 0 < abs(labels) < len(columns):
             raise ValueError(
                 f"{path.name} has {len(columns)} attributes: not {abs(labels)} labels."
             )
         return columns[-int(labels) :] if int(labels) > 0 else columns[: -int(labels)]
-    if labels is None:
-        stem = re.sub(r"(?i)(-train|-test)?(-sparse)?\.arff(\.gz)?$", "", path.name)
-        labels = path.with_name(f"{stem}.xml")
-        if not labels.is_file():
-            raise ValueError(
-                f"{path.name} does not say which attributes are labels, and there is no "
-                f"{labels.name} beside it. Pass labels= an XML file or a count."
-            )
     try:
         names = {label.get("name") for label in ElementTree.parse(labels).iterfind(".//{*}label")}
     except ElementTree.ParseError as error:

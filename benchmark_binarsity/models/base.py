@@ -1,6 +1,7 @@
 """What the four estimators share: parameters, fitting at a given α, and scoring rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import wraps
 from numbers import Integral, Real
 from os import PathLike
 from typing import Any, Self
@@ -29,6 +30,21 @@ DEFAULT_BINS = 128
 MAX_BINS = 65_536
 # In units of the noise level: about where the best of many useless pairs would enter.
 AUTO_PAIR_ALPHA = 0.6
+
+
+def all_or_nothing(fit: Callable[..., Any]) -> Callable[..., Any]:
+    """A fit that fails leaves the estimator as it was."""
+
+    @wraps(fit)
+    def guarded(estimator: BaseEstimator, *arguments: Any, **options: Any) -> Any:
+        before = vars(estimator).copy()
+        try:
+            return fit(estimator, *arguments, **options)
+        except BaseException:
+            estimator.__dict__ = before
+            raise
+
+    return guarded
 
 
 class TableEstimator(BaseEstimator):

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.problem import check_weights
-from .base import DEFAULT_BINS, TableEstimator
+from .base import DEFAULT_BINS, TableEstimator, all_or_nothing
 from .binning import Binning
 from .regions import Region, describe
 
@@ -37,6 +37,7 @@ class Binarizer(TransformerMixin, TableEstimator, auto_wrap_output_keys=None):
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         table = self._read_for_fit(X)
         weights = check_weights(sample_weight, table.n_rows)

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from ..core.losses import Loss
 from ..core.problem import check_weights, per_row
-from .base import BinarsityEstimator, check_choice
+from .base import BinarsityEstimator, all_or_nothing, check_choice
 from .training import Rows
 
 MAX_CLASSES = 1000
@@ -37,6 +37,7 @@ class Classifying(ClassifierMixin, BinarsityEstimator):
         scores = self.decision_function(X)
         return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
 
+    @all_or_nothing
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> Self:
         table = self._read_for_fit(X)
         y = _one_column(y, table.n_rows)
@@ -99,6 +100,7 @@ class Regressing(RegressorMixin, BinarsityEstimator):
             raise ValueError("exposure cannot be negative, NaN or infinite.")
         return values
 
+    @all_or_nothing
     def _fit(self, X: Any, y: Any, sample_weight: Any, exposure: Any, groups: Any = None) -> Self:
         table = self._read_for_fit(X)
         y = _one_column(y, table.n_rows)

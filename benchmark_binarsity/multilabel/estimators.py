@@ -13,7 +13,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..models.base import check_number
+from ..models.base import all_or_nothing, check_number
 from .conformal import Calibration, select_below
 from .metrics import as_labels
 from .per_label import PerLabel, default_estimator
@@ -68,6 +68,7 @@ class TopKClassifier(_PlugIn):
         self.k = k
         self.n_jobs = n_jobs
 
+    @all_or_nothing
     def fit(self, X: Any, Y: Any) -> Self:
         check_number(self.k, "k", Integral, 0)
         self._fit_labels(*self._read(X, Y))
@@ -106,6 +107,7 @@ class FPControlClassifier(_PlugIn):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @all_or_nothing
     def fit(self, X: Any, Y: Any) -> Self:
         check_rule(self.beta, self.k)
         X, labels = self._read(X, Y)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..core.design import Design, add_histograms, varying_blocks
+from ..core.elementary import dot
 from ..core.jit import kernel
 from ..core.penalties import Penalty, prox_step
 from ..core.problem import Point, Problem, tile_derivatives
@@ -39,6 +40,7 @@ class Svrg(Core):
     def iterates(self, penalty: Penalty) -> Iterator[Point]:
         objective = self.point.loss + penalty.value(self.point.coef)
         noise, failures = self.problem.noise, 0
+        last_move = np.zeros(len(self.point.coef))
         while failures < MAX_FAILURES:
             point = self._epoch(penalty)
             value = point.loss + penalty.value(point.coef)
@@ -47,8 +49,12 @@ class Svrg(Core):
                 failures += 1
                 self._restart()
                 continue
+            move = point.coef - self.point.coef
             if value < objective - noise:
                 self._step *= 1.1
+            elif dot(move * point.curvature, move + 1.5 * last_move) < 0:
+                self._step *= 0.8  # too close to see in the objective, but it swings back and forth
+            last_move = move
             self.point, objective, failures = point, min(value, objective + noise / 10), 0
             self._n_epochs += 1
             if self._n_epochs.bit_count() == 1:

@@ -14,8 +14,10 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import StandardScaler
 
 from ..data.dataset import Data
-from .protocol import Method, PredictionProblem, as_rates
-from .wrappers import Gam, GamClassifier, Platt, splines_a_feature
+from .protocol import Fitted, Method, PredictionProblem, as_rates
+from .wrappers import Deadline, Gam, GamClassifier, Platt, splines_a_feature
+
+EBM_BAGS = 14
 
 
 def _n_models(data: Data) -> int:
@@ -81,7 +83,7 @@ class Svm(Method):
         return {f"{prefix}C": [1, 10, 0.1], f"{prefix}gamma": ["scale", width / 4, width * 4]}
 
     def max_rows(self, data: Data, budget: float) -> float:
-        return 800 * np.sqrt(budget / max(_stored_columns(data) / 30, 1))
+        return 1100 * np.sqrt(budget / max(_stored_columns(data) / 30, 1))
 
     def _final_estimator(self, problem: PredictionProblem, settings: dict[str, Any]) -> Any:
         estimator = self._configured(problem, settings)
@@ -105,7 +107,7 @@ class SplineGam(Method):
         sizes = np.full(n_features, splines_a_feature(n_features))
         if hasattr(data.X, "nunique"):
             sizes = np.minimum(data.X.head(2000).nunique(), sizes)
-        return budget * 1e7 / (sizes.sum() + 50) ** 2 / _n_models(data)
+        return budget * 2.5e7 / (sizes.sum() + 50) ** 2 / _n_models(data)
 
 
 class RandomForest(Method):
@@ -200,9 +202,22 @@ class Ebm(Method):
         return budget * 5000 / max(data.X.shape[1], 10) / _n_models(data)
 
     def _tune(self, problem: PredictionProblem, notes: list[str]) -> dict[str, Any]:
-        start = time.perf_counter()
-        self._fit_final(problem, {"outer_bags": 1})
-        n_bags = int(np.clip(problem.budget / (time.perf_counter() - start) - 1, 1, 14))
-        if n_bags < 14:
-            notes.append(f"the time budget allowed {n_bags} of 14 bags")
-        return {"outer_bags": n_bags}
+        self._notes = notes
+        return {}
+
+    def _fit_final(self, problem: PredictionProblem, settings: dict[str, Any]) -> Fitted:
+        start, first_deadline = time.time(), Deadline(problem.budget)
+        one_bag = super()._fit_final(problem, {"outer_bags": 1, "callback": first_deadline})
+        if first_deadline.has_passed():
+            self._notes.append("the time budget stopped its one bag early")
+            return one_bag
+        n_bags = int(min(problem.budget / (time.time() - start) - 1, EBM_BAGS))
+        model = one_bag
+        if n_bags > 1:
+            # Bags differ widely in length. A stop would leave the later ones untrained.
+            deadline = Deadline(1.5 * problem.budget)
+            bagged = super()._fit_final(problem, {"outer_bags": n_bags, "callback": deadline})
+            model, n_bags = (one_bag, 1) if deadline.has_passed() else (bagged, n_bags)
+        if n_bags < EBM_BAGS:
+            self._notes.append(f"the time budget allowed {max(n_bags, 1)} of {EBM_BAGS} bags")
+        return model

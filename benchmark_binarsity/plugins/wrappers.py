@@ -3,6 +3,7 @@
 import contextlib
 import io
 import operator
+import time
 import warnings
 from functools import reduce
 from typing import Any, Self
@@ -17,6 +18,19 @@ MIN_SPLINE_VALUES = 5
 
 def splines_a_feature(n_features: int) -> int:
     return 20 if n_features <= 15 else 10
+
+
+class Deadline:
+    """A callback that ends EBM's boosting."""
+
+    def __init__(self, seconds: float) -> None:
+        self.end = time.time() + seconds
+
+    def has_passed(self) -> bool:
+        return time.time() > self.end
+
+    def __call__(self, *progress: Any) -> bool:
+        return self.has_passed()
 
 
 class Gam(BaseEstimator):

@@ -80,8 +80,19 @@ def prediction_table(title: str, rows: pd.DataFrame) -> Table:
 
 def race_times(rows: pd.DataFrame) -> pd.Series:
     """Each solver's median time to the race's precision; infinite where it never got there."""
-    times = rows["time"].where(rows["suboptimality"] <= RACE_PRECISION, np.inf)
-    return times.groupby([rows["solver_name"], rows["idx_rep"]]).min().groupby(level=0).median()
+    runs = rows.groupby(["solver_name", "idx_rep"])[["stop_val", "time", "suboptimality"]]
+    return runs.apply(_time_to_precision).groupby(level=0).median()
+
+
+def _time_to_precision(run: pd.DataFrame) -> float:
+    """Late iterations are not all recorded, so the first to get there is interpolated."""
+    steps, times, errors = run.to_numpy(float).T
+    reached = np.flatnonzero(errors <= RACE_PRECISION)
+    if not len(reached) or reached[0] == 0:
+        return times[0] if len(reached) else np.inf
+    span = [reached[0], reached[0] - 1]
+    step = np.interp(np.log(RACE_PRECISION), np.log(errors[span] + 1e-300), steps[span])
+    return float(np.interp(np.ceil(step), steps, times))
 
 
 def _against_tick(times: pd.Series) -> pd.Series:

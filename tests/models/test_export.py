@@ -1,0 +1,135 @@
+import json
+import os
+import sqlite3
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.model_selection import KFold
+
+from benchmark_binarsity import (
+    BinarsityClassifier,
+    BinarsityClassifierCV,
+    BinarsityRegressor,
+    BinarsityRegressorCV,
+    load_model,
+)
+
+
+@pytest.fixture
+def model(customers):
+    return BinarsityClassifier(interactions=6, interaction_alpha=2e-3).fit(*customers)
+
+
+@pytest.fixture
+def strangers(customers):
+    X = customers[0].astype({"age": float, "member": "boolean"})
+    X.loc[:9, "o'clock"], X.loc[5:19, ["age", "joined", "member"]] = "unseen", None
+    return X
+
+
+def in_sqlite(expression, X):
+    with sqlite3.connect(":memory:") as database:
+        X.to_sql("t", database)
+        return [value for (value,) in database.execute(f"SELECT {expression} FROM t")]
+
+
+def test_effects_table_reproduces_the_scores(customers):
+    X, y = customers
+    model = BinarsityClassifier().fit(X, y)
+    table, parts = model.effects(), model.contributions(X)
+    assert (table.groupby("feature")["count"].sum() == len(X)).all()
+    for row in table.query("feature != 'joined'").itertuples():
+        values = X[row.feature]
+        inside = values.isna() if row.region == "(missing)" else None
+        if inside is None:
+            inside = (
+                values.isin(row.levels)
+                if row.levels
+                else values.between(row.lower, row.upper, "right")
+            )
+        assert inside.sum() == row.count
+        assert (parts[row.feature][inside] == row.effect).all()
+    assert_allclose(parts.sum(axis=1), model.decision_function(X))
+
+
+@pytest.mark.parametrize("table", [None, "t"])
+def test_sql_scores_as_the_model_does(model, strangers, table):
+    assert_allclose(
+        in_sqlite(model.to_sql(table), strangers), model.decision_function(strangers), atol=1e-12
+    )
+
+
+def test_sql_of_more_terms_than_sqlites_depth(rng):
+    X = pd.DataFrame(rng.integers(0, 2, (40, 1100))).add_prefix("c")
+    model = BinarsityRegressor(0, tol=1e-2).fit(X, rng.normal(size=40))
+    assert model.binarsity_ > 1000
+    assert_allclose(in_sqlite(model.to_sql(), X), model.predict(X), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "target"),
+    [
+        (BinarsityClassifier(interactions=[("age", "o'clock")], monotonic_cst={4: 1}), lambda y: y),
+        (BinarsityClassifier(class_weight={0: 1, 1: 2, 2: 1}), lambda y: np.arange(len(y)) % 3),
+        (BinarsityClassifierCV(3, cv=KFold(2), interactions=2), lambda y: y == "left"),
+        (BinarsityRegressorCV(np.array([0.1, 0.01]), loss="poisson"), lambda y: (y == "left") * 3),
+    ],
+)
+def test_saved_models_are_exact(estimator, target, customers, strangers, tmp_path):
+    X, y = customers[0], target(customers[1])
+    estimator.fit(X, y).save(tmp_path / "modèle.json")
+    loaded = load_model(tmp_path / "modèle.json")
+    assert type(loaded) is type(estimator)
+    assert_array_equal(loaded.predict(strangers), estimator.predict(strangers))
+    assert loaded.contributions(strangers).equals(estimator.contributions(strangers))
+    assert loaded.effects().equals(estimator.effects())
+    assert loaded.to_sql() == estimator.to_sql()
+    fitted = [name for name in vars(estimator) if name.endswith("_")]
+    np.testing.assert_equal(
+        {k: getattr(loaded, k) for k in fitted}, {k: getattr(estimator, k) for k in fitted}
+    )
+    clone(loaded).fit(X, y)
+
+
+def test_a_version_1_file_still_opens():
+    model = load_model(Path(__file__).with_name("version-1.json"))
+    X = pd.DataFrame({"age": [20, 40, None, 40], "town": ["a", "b", "b", "new"]})
+    # The intercept, then the effects of age, town and their pair, as the file lists them.
+    expected = [0.5 - 1 + 0.25 + 0.125, 0.5 + 1 - 0.25 + 0.125, 0.5 + 0 - 0.25 + 0, 0.5 + 1 + 0 + 0]
+    assert_array_equal(model.decision_function(X), expected)
+    assert model.predict(X).tolist() == ["no", "yes", "yes", "yes"]
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[: len(text) // 2], "truncated"),
+        (lambda text: "", "truncated"),
+        (lambda text: "[1]", "not a saved binarsity model"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*upgrade"),
+        (lambda text: text.replace('"edges": [', '"edges": [-5, ', 1), "damaged.*do not match"),
+        (lambda text: text.replace('"cells": [[0', '"cells": [[900', 1), "damaged.*pair"),
+        (lambda text: json.dumps(json.loads(text) | {"outputs": []}), "damaged"),
+    ],
+)
+def test_bad_files_name_their_cause(model, damage, cause, tmp_path):
+    model.save(path := tmp_path / "model.json")
+    path.write_text(damage(path.read_text()))
+    with pytest.raises(ValueError, match=cause):
+        load_model(path)
+
+
+def test_a_failed_save_leaves_the_good_file(model, tmp_path, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError("No space left on device")
+
+    (path := tmp_path / "model.json").write_text("good")
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        model.save(path)
+    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_text() == "good"

@@ -1,0 +1,23 @@
+import pytest
+from sklearn.metrics import mean_poisson_deviance, roc_auc_score
+
+from benchmark_binarsity import BinarsityClassifierCV, BinarsityRegressorCV
+from benchmark_binarsity.data.catalogue import load_tabular
+
+pytestmark = pytest.mark.usefixtures("real_data")
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "floor"),
+    [("adult", "continuous", 0.835), ("adult", "all", 0.92), ("bank", "all", 0.91)],
+)
+def test_auc(name, columns, floor):
+    train, test = load_tabular(name, columns).split(0)
+    model = BinarsityClassifierCV().fit(train.X, train.y)
+    assert roc_auc_score(test.y, model.decision_function(test.X)) > floor
+
+
+def test_claim_counts_with_exposure():
+    train, test = load_tabular("fremtpl2").split(0)
+    model = BinarsityRegressorCV(loss="poisson").fit(train.X, train.y, exposure=train.exposure)
+    assert mean_poisson_deviance(test.y, model.predict(test.X, test.exposure)) < 0.312 * 1.005
