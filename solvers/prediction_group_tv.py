@@ -3,7 +3,7 @@ from benchmark_binarsity.plugins.binned_methods import Binarsity
 
 
 class Solver(Binarsity, PredictionSolver):
-    """Total variation on each block with no constraint. With an intercept, its optimum is binarsity's."""
+    """Total variation with no constraint. With an intercept, its optimum is binarsity's."""
 
     name = "group-tv"
     parameters = {"n_bins": [128]}

@@ -28,7 +28,7 @@ class Design(NamedTuple):
         return cls(
             np.empty((np.count_nonzero(~is_wide), n_rows), np.uint8),
             np.empty((np.count_nonzero(is_wide), n_rows), np.uint32),
-            np.where(is_wide, -np.cumsum(is_wide), np.cumsum(~is_wide) - 1),
+            np.where(is_wide, -is_wide.cumsum(dtype=int), np.cumsum(~is_wide) - 1),
             block_starts(sizes),
         )
 

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -15,9 +16,11 @@ _FUSE = ("contract",)
 _LN2 = math.log(2)
 _EXP_TERMS = tuple(1 / math.factorial(power) for power in range(13))
 _ATANH_TERMS = tuple(1 / power for power in range(1, 33, 2))
+# Callers do not pass an intrinsic's first argument, which its type would demand.
+_intrinsic: Any = intrinsic
 
 
-@intrinsic
+@_intrinsic
 def _float_from_bits(typing_context: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(types.float64))
@@ -25,7 +28,22 @@ def _float_from_bits(typing_context: Any, bits: Any) -> Any:
     return types.float64(types.int64), generate
 
 
-@intrinsic
+@_intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Ask for array[index] to be brought into the cache. An index past the end is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        start = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(start, [arguments[1]]), cgutils.voidptr_t)
+        flags = [cgutils.int32_t(flag) for flag in (0, 2, 1)]  # read, second-level cache, data
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(function, [address, *flags])
+
+    return types.none(array, index), generate
+
+
+@_intrinsic
 def _polynomial(typing_context: Any, x: Any, terms: Any) -> Any:
     """Σ terms[k]·x^k, written out by Estrin's scheme, whose products do not wait on each other."""
 

@@ -13,6 +13,7 @@ import platformdirs
 PACKAGE = Path(__file__).parent.parent
 # Sums may be reordered, so that they vectorise. Infinities and NaN keep their meaning.
 REORDER_SUMS = {"reassoc", "contract", "nsz"}
+_NUMBA_SETTINGS: Any = numba.config
 
 
 @cache
@@ -23,7 +24,7 @@ def _cache_folder() -> str | None:
     """
     sources = (path.read_bytes() for path in sorted(PACKAGE.glob("*/*.py")))
     digest = hashlib.sha256(b"".join(text for text in sources if b"@kernel" in text))
-    root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("benchmark_binarsity")
+    root = _NUMBA_SETTINGS.CACHE_DIR or platformdirs.user_cache_dir("benchmark_binarsity")
     folder = Path(root, "kernels", digest.hexdigest()[:16])
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -38,9 +39,9 @@ def kernel(reorder: bool = False, inline: bool = False) -> Callable[[Callable[..
     def decorate(function: Callable[..., Any]) -> Any:
         folder = _cache_folder()
         # Numba has no option for the folder: it reads this setting as it wraps a function.
-        setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+        setting, _NUMBA_SETTINGS.CACHE_DIR = _NUMBA_SETTINGS.CACHE_DIR, folder
         try:
-            return numba.njit(
+            return numba.njit(  # type: ignore[call-overload]
                 function,
                 cache=folder is not None,
                 nogil=True,
@@ -50,6 +51,6 @@ def kernel(reorder: bool = False, inline: bool = False) -> Callable[[Callable[..
                 no_cfunc_wrapper=True,
             )
         finally:
-            numba.config.CACHE_DIR = setting
+            _NUMBA_SETTINGS.CACHE_DIR = setting
 
     return decorate

@@ -120,7 +120,7 @@ class Problem:
         def run(span: tuple[int, int]) -> tuple[np.ndarray, float, float]:
             totals = np.zeros(n_totals, np.complex128)
             sums = _pass(self.design, int(self.loss), self.columns, model, *span, rows, totals)
-            return totals, *sums
+            return totals, sums[0], sums[1]
 
         return thread_map(run, row_ranges(self.design.n_rows), self.n_threads)
 

@@ -10,13 +10,15 @@ _MISSING = ["", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "nat", "\\n"]
 # These can be real levels, but never real numbers or dates.
 _NOT_A_VALUE = r"(?i)none|nil|missing|n\.a\.|[-–—.]+|#[a-z/0]+[!?]"
 _UNITS = r"[$€£¥%]|\b(?:USD|EUR|GBP|CHF)\b"
-_NUMBER = r"(?i)[-+]?(?:(?:(?:\d+|[1-9]\d?\d?(?:(?:{0}\d\d\d?)*{0}\d\d\d))(?:{1}\d*)?|{1}\d+)(?:e[-+]?\d+)?|inf)"
+_WHOLE = r"(?:\d+|[1-9]\d?\d?(?:{0}\d\d\d?)*{0}\d\d\d)"
+_NUMBER = r"(?i)[-+]?(?:(?:" + _WHOLE + r"(?:{1}\d*)?|{1}\d+)(?:e[-+]?\d+)?|inf)"
 _PATTERNS = {".": _NUMBER.format(",", r"\."), ",": _NUMBER.format(r"\.", ",")}
 _TIME = r"(?:(?:T|,? +)\d\d?:\d\d.*)?"
 _YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
 _YEAR_LAST = r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(?:\d{4}|\d\d)"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
-_NAMED = rf"(?:\w+,? )?(?:\d\d?(?:st|nd|rd|th|\.)?[- ]?{_MONTH}|{_MONTH} \d\d?(?:st|nd|rd|th)?),?[- ]?\d{{2,4}}"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_NAMED = rf"(?:\w+,? )?(?:{_DAY}[- ]?{_MONTH}|{_MONTH} {_DAY}),?[- ]?\d{{2,4}}"
 _DATE = rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}){_TIME}"
 
 
@@ -90,7 +92,7 @@ def _decimal_marks(bare: pd.Series, values: pd.Series) -> list[str]:
     raise _refuse(
         values,
         ~best,
-        "is not a number like the rest of its column. Correct it, or list the column as categorical.",
+        "is not a number like the rest of its column. Correct it, or list it as categorical.",
     )
 
 

@@ -1,7 +1,6 @@
 """Multi-label files: ARFF with Mulan's XML or MEKA's header, and Extreme Classification text."""
 
 import re
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -59,12 +58,13 @@ def _implied_labels(content: Arff, path: Path) -> Path | int:
 def _label_columns(content: Arff, path: Path, labels: Any) -> list[int]:
     columns = list(range(len(content.names)))
     labels = _implied_labels(content, path) if labels is None else labels
-    if isinstance(labels, Integral):
+    if isinstance(labels, int | np.integer):
+        labels = int(labels)
         if not 0 < abs(labels) < len(columns):
             raise ValueError(
                 f"{path.name} has {len(columns)} attributes: not {abs(labels)} labels."
             )
-        return columns[-int(labels) :] if int(labels) > 0 else columns[: -int(labels)]
+        return columns[-labels:] if labels > 0 else columns[:-labels]
     try:
         names = {label.get("name") for label in ElementTree.parse(labels).iterfind(".//{*}label")}
     except ElementTree.ParseError as error:

@@ -42,7 +42,7 @@ def _read_part(stem: str) -> tuple:
     path = local_path(f"multilabel/{stem}.arff.gz") or local_path(f"multilabel/{stem}.arff")
     if path is None:
         raise Unavailable(
-            f"multilabel/{stem}.arff(.gz) is not in BINARSITY_DATA. Get it and its XML from {MULAN}."
+            f"multilabel/{stem}.arff(.gz) is not in BINARSITY_DATA. Get it, with its XML: {MULAN}."
         )
     return read_multilabel(path)
 

@@ -28,7 +28,7 @@ def additive_arrays(
     positive_share: float = 0.5,
     seed: int = 0,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Gaussian float32 columns, correlated as correlation^|j − k|, a few of which have an effect."""
+    """Gaussian float32 columns, correlated as correlation^|j − k|, of which a few matter."""
     if kind not in ("binary", "regression", "count"):
         raise ValueError(f"kind must be 'binary', 'regression' or 'count', not {kind!r}.")
     if not -1 < correlation < 1:

@@ -124,7 +124,7 @@ class BinarsityEstimator(TableEstimator):
         )
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as JSON, for `load_model`. An earlier file is replaced only when whole."""
+        """Write the model as JSON, for `load_model`. A failure leaves an earlier file whole."""
         check_is_fitted(self, "_models")
         storage.save(self, path)
 

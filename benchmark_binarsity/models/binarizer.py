@@ -14,7 +14,7 @@ from .binning import Binning
 from .regions import Region, describe
 
 
-class Binarizer(TransformerMixin, TableEstimator, auto_wrap_output_keys=None):
+class Binarizer(TransformerMixin, TableEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """One-hot encode each feature's bins or levels, as a sparse matrix.
 
     A feature that had missing values in training ends with a column for them. Unseen levels,

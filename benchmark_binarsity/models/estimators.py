@@ -9,7 +9,7 @@ from .search import CrossValidated
 from .targets import Classifying, Regressing
 
 
-def _store(estimator: BinarsityEstimator, arguments: dict[str, Any]) -> None:
+def _store(estimator: Any, arguments: dict[str, Any]) -> None:
     vars(estimator).update({name: value for name, value in arguments.items() if name != "self"})
 
 

@@ -17,7 +17,6 @@ from .model import Model, PairEffect
 from .pair_search import Axis, candidates, make_axis, pair_gains
 from .training import AdditiveFit, Binned
 
-
 MAX_STRATA = 12
 
 

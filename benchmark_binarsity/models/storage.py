@@ -60,7 +60,7 @@ def _plain(value: Any) -> Any:
 
 
 def _finite_or_none(values: Any) -> Any:
-    return np.where(np.isfinite(values), values, None).tolist()
+    return np.where(np.isfinite(values), values, np.array(None)).tolist()
 
 
 def _parameters(estimator: Any) -> dict[str, Any]:

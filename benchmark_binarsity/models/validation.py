@@ -16,7 +16,7 @@ from .training import AdditiveFit, Binned, Rows, Settings
 Scorer = Callable[[Binned, list[Model], np.ndarray], float]
 
 # In units of the noise level.
-LOWEST_ALPHA = 0.025
+LOWEST_ALPHA = 0.035
 PAIR_ALPHAS = np.geomspace(2, 0.08, 9)
 PAIR_PATIENCE = 2
 

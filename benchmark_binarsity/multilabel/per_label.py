@@ -28,7 +28,8 @@ class PerLabel:
     def __init__(self, estimator: Any, X: Any, Y: sparse.csr_array, n_jobs: int | None) -> None:
         if not hasattr(estimator, "predict_proba"):
             raise TypeError(
-                f"{type(estimator).__name__} has no predict_proba: wrap it in CalibratedClassifierCV."
+                f"{type(estimator).__name__} has no predict_proba: "
+                "wrap it in CalibratedClassifierCV."
             )
         columns = Y.tocsc()
         self.shares = columns.sum(axis=0) / Y.shape[0]

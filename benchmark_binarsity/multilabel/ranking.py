@@ -1,12 +1,16 @@
-"""The kernels: each row's leading labels, by one scan and a small heap."""
+"""The kernels: each row's leading labels, by a few vectorised passes and a small heap."""
 
 import numpy as np
 
+from ..core.elementary import prefetch
 from ..core.jit import kernel
 
 # A sum of costs that equals the budget up to rounding is within it.
 ROUNDING = {np.dtype(np.float64): 1e-12, np.dtype(np.float32): 1e-7}
-_RUN = 32
+_RUN = 16
+_LANES = 64
+_FEW = 3
+_MAX_PASSES = 20
 
 
 @kernel(inline=True)
@@ -45,49 +49,119 @@ def _pop(values: np.ndarray, labels: np.ndarray, size: int) -> None:
 
 
 @kernel(inline=True)
-def _count_above(run: np.ndarray, floor: float) -> int:
-    """Values above the floor, and those that are no probability. This loop vectorises."""
-    count = 0
-    for k in range(_RUN):
-        count += not ((run[k] <= floor) & (run[k] >= 0))
-    return count
+def _is_valid(row: np.ndarray) -> bool:
+    n_valid = 0
+    for k in range(len(row)):
+        n_valid += (row[k] >= 0) & (row[k] <= 1)
+    return n_valid == len(row)
+
+
+@kernel(reorder=True, inline=True)
+def _tally_above(row: np.ndarray, level: float) -> tuple[int, float]:
+    count, cost = 0, 0.0
+    for k in range(len(row)):
+        count += row[k] > level
+        cost += 1.0 - row[k] if row[k] > level else 0.0
+    return count, cost
+
+
+@kernel()
+def _bracket(
+    row: np.ndarray, cap: int, budget: float, guesses: tuple[float, float]
+) -> tuple[tuple[float, float], int, float]:
+    """Two levels: labels above the high one are in, and those not above the low one are out.
+
+    Vectorised passes narrow them until few labels lie between. Also returns the count and the
+    cost of the labels that are in. The guesses only save passes.
+    """
+    low, high, n_low, n_high, cost_high = -1.0, 1.0, len(row), 0, 0.0
+    for attempt in range(_MAX_PASSES):
+        if n_low - n_high <= _FEW:
+            break
+        level = (low + high) / 2 if 4 * low > high else max(high / 8, np.sqrt(max(low, 0) * high))
+        if attempt < 2 and low < guesses[attempt] < high:
+            level = guesses[attempt]
+        count, cost = _tally_above(row, level)
+        if count <= cap and cost <= budget:
+            high, n_high, cost_high = level, count, cost
+        elif count > cap or cost > budget + 1e-6 * count:
+            low, n_low = level, count
+        else:  # within rounding of the budget: the heap decides
+            break
+    return (low, high), n_high, cost_high
+
+
+@kernel(inline=True)
+def _fill_peaks(row: np.ndarray, peaks: np.ndarray) -> bool:
+    """The largest of every `_LANES`-th value, from each start. Returns whether the row is valid."""
+    n_whole, n_valid = len(row) // _LANES, 0
+    for lane in range(_LANES):
+        peaks[lane] = -1
+    for stretch in range(n_whole):
+        run = row[stretch * _LANES :]
+        for lane in range(_LANES):
+            peaks[lane] = run[lane] if run[lane] > peaks[lane] else peaks[lane]
+            n_valid += (run[lane] >= 0) & (run[lane] <= 1)
+    return n_valid == n_whole * _LANES and _is_valid(row[n_whole * _LANES :])
+
+
+@kernel(inline=True)
+def _gather_above(row: np.ndarray, level: float, values: np.ndarray, labels: np.ndarray) -> int:
+    size, whole = 0, len(row) // _RUN * _RUN
+    for stretch in range(len(row) // _RUN):
+        start, n_above = stretch * _RUN, 0
+        # The next row arrives from memory while this one, now in the cache, is worked on.
+        prefetch(row, len(row) + start)
+        prefetch(row, len(row) + start + _RUN // 2)
+        for k in range(_RUN):
+            n_above += row[np.uint64(start + k)] > level
+        if n_above:
+            size = _append_above(row, start, start + _RUN, level, values, labels, size)
+    return _append_above(row, whole, len(row), level, values, labels, size)
+
+
+@kernel(inline=True)
+def _append_above(
+    row: np.ndarray,
+    start: int,
+    stop: int,
+    level: float,
+    values: np.ndarray,
+    labels: np.ndarray,
+    size: int,
+) -> int:
+    for k in range(start, stop):
+        value = row[np.uint64(k)]  # unsigned, so that no check for negative indices is compiled
+        values[np.uint64(size)], labels[np.uint64(size)] = value, k
+        size += value > level
+    return size
 
 
 @kernel()
 def _lead(
     row: np.ndarray,
-    cap: int,
-    budget: float,
-    rounding: float,
+    rule: tuple[int, float, float],
+    band: tuple[float, float],
     values: np.ndarray,
     labels: np.ndarray,
 ) -> tuple[int, float]:
-    """Heap the longest prefix of the sorted row within `cap` labels and `budget` of cost.
+    """Among the values in a band, heap the longest leading run that the rule allows.
 
-    Returns its size, or −1 if the row holds something that is no probability, and its cost.
-    A label that has failed once fails for good, and so does any that ranks below it.
+    Returns its size and cost. A label that has failed once fails for good, and so does any that
+    ranks below it.
     """
-    size, cost, floor = 0, 0.0, -1.0
-    for start in range(0, len(row), _RUN):
-        run = row[start : start + _RUN]
-        if len(run) == _RUN and not _count_above(run, floor):
-            continue
-        for k in range(len(run)):
-            value = run[k]
-            if value <= floor and value >= 0:
-                continue
-            if not 0 <= value <= 1:
-                return -1, 0.0
-            _push(values, labels, size, value, start + k)
+    (cap, budget, rounding), (floor, ceiling) = rule, band
+    size, cost = 0, 0.0
+    for k in range(len(row)):
+        if (row[k] > floor) & (row[k] <= ceiling):
+            _push(values, labels, size, row[k], k)
             size += 1
-            cost += 1.0 - value
+            cost += 1.0 - row[k]
             while size > cap or (size and cost > budget + size * rounding):
                 floor = values[0]
                 cost -= 1.0 - floor
                 _pop(values, labels, size)
                 size -= 1
-            if size == cap:
-                floor = values[0] if size else 1.0
     return size, cost
 
 
@@ -95,14 +169,28 @@ def _lead(
 def select_dense(
     proba: np.ndarray, cap: int, budget: float, rounding: float, chosen: np.ndarray
 ) -> int:
-    """Mark each row's labels in `chosen`. Returns the first invalid row, or −1."""
-    values, labels = np.empty(cap + 1), np.empty(cap + 1, np.int64)
+    """Mark each row's labels in `chosen`, all zeros. Returns the first invalid row, or −1.
+
+    A level that is too low for the row's peaks is too low for the row. So one pass over the row
+    and a search among its peaks leave only a few contenders.
+    """
+    values, places = np.empty(cap + 1), np.empty(cap + 1, np.int64)
+    peaks, contenders = np.empty(_LANES, proba.dtype), np.empty(proba.shape[1] + 1, proba.dtype)
+    labels = np.empty(len(contenders), np.int64)
+    of_peaks = band = (-1.0, 1.0)
     for i in range(len(proba)):
-        size, _ = _lead(proba[i], cap, budget, rounding, values, labels)
-        if size < 0:
+        if not _fill_peaks(proba[i], peaks):
             return i
-        for position in range(size):
-            chosen[i, labels[position]] = 1
+        if proba.shape[1] >= _LANES:
+            of_peaks = _bracket(peaks, cap, budget, of_peaks)[0]
+        row = contenders[: _gather_above(proba[i], of_peaks[0], contenders, labels)]
+        band, n_in, cost = _bracket(row, cap, budget, band)
+        for k in range(len(row)):
+            chosen[i, labels[k]] = row[k] > band[1]
+        if n_in < cap:
+            rest = cap - n_in, budget - cost + n_in * rounding, rounding
+            for position in range(_lead(row, rest, band, values, places)[0]):
+                chosen[i, labels[places[position]]] = 1
     return -1
 
 
@@ -121,9 +209,10 @@ def select_sparse(
     chosen = [np.int32(0) for _ in range(0)]
     for i in range(len(indptr) - 1):
         stored = indices[indptr[i] : indptr[i + 1]]
-        size, cost = _lead(data[indptr[i] : indptr[i + 1]], cap, budget, rounding, values, labels)
-        if size < 0:
+        row = data[indptr[i] : indptr[i + 1]]
+        if not _is_valid(row):
             return np.empty(0, np.int32), starts, i
+        size, cost = _lead(row, (cap, budget, rounding), (-1.0, 1.0), values, labels)
         for position in range(size):
             chosen.append(np.int32(stored[labels[position]]))
         # Once every stored label is in, the zeros follow, lowest index first, at a cost of 1.
@@ -146,7 +235,7 @@ def leading_labels(proba: np.ndarray, cap: int) -> np.ndarray:
     values, labels = np.empty(cap + 1), np.empty(cap + 1, np.int64)
     leading = np.empty((len(proba), cap), np.int32)
     for i in range(len(proba)):
-        size, _ = _lead(proba[i], cap, np.inf, 0.0, values, labels)
+        size, _ = _lead(proba[i], (cap, np.inf, 0.0), (-1.0, 1.0), values, labels)
         for remaining in range(size, 0, -1):
             _pop(values, labels, remaining)
         for position in range(cap):

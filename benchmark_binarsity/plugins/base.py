@@ -70,6 +70,7 @@ class DataPlugin(Plugin, BaseDataset):
 
 class TaskSolver(Plugin, BaseSolver):
     task: str
+    _result: dict[str, Any]
     sampling_strategy = "callback"
     # An optional peer: the module to import, and the extra that installs it.
     peer: tuple[str, str] | None = None

@@ -42,7 +42,7 @@ class MultilabelProblem:
 
 
 class MultilabelSolver(Method, FittingSolver):
-    """Implement `get_estimator` and set `rule`; or implement `get_classifier` and `get_settings`."""
+    """Implement `get_estimator` and set `rule`, or else `get_classifier` and `get_settings`."""
 
     task = "multilabel"
     rule = "top-k"  # or "fp-control" or "combined"
@@ -58,7 +58,11 @@ class MultilabelSolver(Method, FittingSolver):
         if self.rule == "top-k":
             return TopKClassifier(estimator, k=1, n_jobs=problem.threads)
         calibrate = getattr(self, "calibrate", False)
-        options = {"calibrate": calibrate, "random_state": problem.seed, "n_jobs": problem.threads}
+        options: dict[str, Any] = {
+            "calibrate": calibrate,
+            "random_state": problem.seed,
+            "n_jobs": problem.threads,
+        }
         return FPControlClassifier(estimator, beta=np.inf, **options)
 
     def get_settings(self, problem: MultilabelProblem) -> list[dict[str, Any]]:

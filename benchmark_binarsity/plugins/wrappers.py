@@ -44,7 +44,7 @@ class Gam(BaseEstimator):
         import pygam
 
         n_values = np.array([len(np.unique(column)) for column in X.T])
-        most = splines_a_feature(np.count_nonzero(n_values >= MIN_SPLINE_VALUES))
+        most = splines_a_feature(int(np.sum(n_values >= MIN_SPLINE_VALUES)))
         terms = [
             pygam.s(k, n_splines=int(min(count, most)), lam=self.lam)
             if count >= MIN_SPLINE_VALUES

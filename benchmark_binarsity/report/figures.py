@@ -71,9 +71,15 @@ def _draw_steps(figure: go.Figure, shape: Shape) -> None:
     figure.add_scatter(x=bounds, y=effects, mode="lines", line=line, yaxis="y2", name="effect")
     if shape["missing"] is not None:
         figure.add_scatter(
-            x=bounds[[0, -1]], y=[shape["missing"]] * 2, yaxis="y2", mode="lines+text", name="missing",
-            text=["missing", ""], textposition="top right", line={"color": ACCENT, "dash": "dot"},
-        )  # fmt: skip
+            x=bounds[[0, -1]],
+            y=[shape["missing"]] * 2,
+            yaxis="y2",
+            mode="lines+text",
+            name="missing",
+            text=["missing", ""],
+            textposition="top right",
+            line={"color": ACCENT, "dash": "dot"},
+        )
     figure.update_layout(
         xaxis_type="date" if shape["is_date"] else "linear",
         yaxis={"visible": False, "range": [0, 3.3]},

@@ -99,7 +99,7 @@ def theory_alpha(curvature_bound: float, n_bins_in_all: int, n_rows: int) -> flo
 
 
 def additive_errors(sizes: np.ndarray, n_draws: int, scale: float) -> np.ndarray:
-    """In-sample squared error against three Lipschitz components of ten, at `scale` × theory's α."""
+    """Squared error against three Lipschitz components of ten, at `scale` × theory's α."""
     rng, errors = np.random.default_rng(0), np.zeros(len(sizes))
     for position, n_rows in enumerate(sizes):
         n_bins = round(n_rows ** (1 / 3))

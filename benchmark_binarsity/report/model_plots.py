@@ -13,7 +13,7 @@ from .shapes import Shape, shapes
 LINE, DATA, ACCENT = "#1f5fa8", "#dfe3e8", "#c8452c"
 MAX_TICKS = 7
 # Users' names are text, also where they hold dollar signs.
-_PLAIN_TEXT = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+_PLAIN_TEXT: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 
 
 def plot_effects(

@@ -18,7 +18,7 @@ DENSITY_BARS = 40
 
 
 def shapes(estimator: Any, output: int = 0) -> list[Shape]:
-    """One for each feature and pair, the strongest first: the spread of its effect over the rows."""
+    """One for each feature and pair, by the spread of its effect over the rows, largest first."""
     check_is_fitted(estimator, "_models")
     binning, counts, model = estimator._binning, estimator._counts, estimator._models[output]
     found = []

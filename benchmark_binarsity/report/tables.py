@@ -120,7 +120,7 @@ def optimization_table(title: str, rows: pd.DataFrame) -> Table:
 def race_table(results: Results) -> Table:
     cases = {title: race_times(rows) for title, rows in results.cases("optimization")}
     times = pd.DataFrame(cases)
-    overall = np.exp(np.log(times).mean(axis=1, skipna=False)).sort_values()
+    overall = times.map(np.log).mean(axis=1, skipna=False).map(np.exp).sort_values()
     cells = times.map(seconds).assign(**{"Geometric mean": overall.map(seconds)})
     cells["Against tick"] = _against_tick(overall)
     caption = "Time to a relative suboptimality of 1e-6. A dash: skipped, or not reached."

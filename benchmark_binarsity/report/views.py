@@ -68,7 +68,8 @@ def score_against_time(results: Results) -> Iterator[View]:
     for case, rows in results.cases("prediction"):
         score = score_of(rows)
         series = _by_method(results, rows, ["solver_name"], "time", score.column)
-        sign, front = 1 if score.higher_is_better else -1, []
+        sign = 1 if score.higher_is_better else -1
+        front: list[tuple[float, float]] = []
         for x, y in sorted((each.x[0], each.y[0]) for each in series):
             if not front or sign * y > sign * front[-1][1]:
                 front += [(x, front[-1][1]), (x, y)] if front else [(x, y)]
@@ -206,23 +207,35 @@ VIEWS: dict[str, dict[str, Callable[[Results], Iterator[View]]]] = {
     },
     "optimization": {
         "duality gap": partial(convergence, column="duality_gap", name="Duality gap"),
-        "suboptimality": partial(convergence, column="suboptimality", name="Relative suboptimality"),
+        "suboptimality": partial(
+            convergence, column="suboptimality", name="Relative suboptimality"
+        ),
         "distance": partial(convergence, column="distance", name="Distance to the optimum"),
         "jumps": partial(convergence, column="jumps", name="Jumps", scale="semilog-x"),
     },
     "multilabel": {
         "risk against false positives": partial(
-            risk_curves, x="false_positives", x_label="false positives a row",
-            title="Risk against false positives", scale="linear",
+            risk_curves,
+            x="false_positives",
+            x_label="false positives a row",
+            title="Risk against false positives",
+            scale="linear",
         ),
         "realised budget": realised_budget,
         "risk against time": partial(
-            risk_curves, x="total_time", x_label="seconds to fit and predict",
-            title="Risk against time", scale="semilog-x",
+            risk_curves,
+            x="total_time",
+            x_label="seconds to fit and predict",
+            title="Risk against time",
+            scale="semilog-x",
         ),
         "excess risk against N": excess_risk_rates,
-        "excess risk against K": partial(excess_risk_against, x="k", name="K", apart=["labels", "rows"]),
-        "excess risk against L": partial(excess_risk_against, x="labels", name="L", apart=["k", "rows"]),
+        "excess risk against K": partial(
+            excess_risk_against, x="k", name="K", apart=["labels", "rows"]
+        ),
+        "excess risk against L": partial(
+            excess_risk_against, x="labels", name="L", apart=["k", "rows"]
+        ),
         "true budget": conditional_budget,
     },
-}  # fmt: skip
+}

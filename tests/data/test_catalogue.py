@@ -47,7 +47,8 @@ def events(n_features, header=""):
 
 
 ADULT = "30, ?, 1, HS, 9, Single, ?, Own, White, Male, 0, 0, 40, Peru, {}\n"
-BIKE = "instant,dteday,hr,temp,casual,registered,cnt\r\n1,2011-01-01,0,0.2,0,1,1\r\n2,2011-01-01,1,0.3,0,0,0\r\n"
+BIKE = "instant,dteday,hr,temp,casual,registered,cnt\r\n"
+BIKE += "1,2011-01-01,0,0.2,0,1,1\r\n2,2011-01-01,1,0.3,0,0,0\r\n"
 CLAIMS = """@relation freMTPL2freq
 @attribute IDpol numeric
 @attribute ClaimNb numeric
@@ -62,7 +63,8 @@ CLAIMS = """@relation freMTPL2freq
 SOURCES = {
     "ionosphere": (("0.5," * 34 + "g\n" + "0.1," * 34 + "b\n"), 34),
     "churn": (
-        "State,Area Code,Phone,Int'l Plan,Churn?\r\nKS,415,1-2,no,True.\r\nOH,408,3-4,yes,False.\r\n",
+        "State,Area Code,Phone,Int'l Plan,Churn?\r\n"
+        "KS,415,1-2,no,True.\r\nOH,408,3-4,yes,False.\r\n",
         3,
     ),
     "default": (default_workbook(), 4),

@@ -17,7 +17,8 @@ HEADER = """% a comment
 """
 SPARSE = HEADER + "{0 2.5,2 1}\n{1 4,3 1}\n{}\n"
 DENSE = HEADER + "2.5,0,1,0\n0,4,0,1\n\n0,0,0,0\n"
-XML = '<labels xmlns="http://mulan.sourceforge.net/labels"><label name="b"/><label name="a"/></labels>'
+XML = """<labels xmlns="http://mulan.sourceforge.net/labels">
+<label name="b"/><label name="a"/></labels>"""
 EXPECTED = [[2.5, 0], [0, 4], [0, 0]], [[1, 0], [0, 1], [0, 0]]
 
 

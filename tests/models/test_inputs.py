@@ -169,7 +169,7 @@ def test_bad_targets_are_named(model, y, options, cause):
 def test_bad_tables_are_named():
     with pytest.raises(ValueError, match="no rows"):
         BinarsityRegressor().fit(pd.DataFrame({"a": []}), [])
-    with pytest.raises(TypeError, match="'a' holds.*'n/a'"):
+    with pytest.raises(TypeError, match=r"'a' holds.*'n/a'"):
         BinarsityRegressor().fit(pd.DataFrame({"a": [1.5, "n/a"]}), [0, 1])
     with pytest.raises(ValueError, match="above the limit"):
         BinarsityRegressor().fit(sparse.csc_matrix((100_000, 100_000)), np.arange(100_000))

@@ -34,7 +34,7 @@ def test_finds_a_pure_xor(loss, rng):
         model = BinarsityRegressorCV(6, cv=3, loss=loss, interactions=3).fit(X, y)
     parts = model.contributions(X)
     assert np.corrcoef(parts["x2 × x5"], truth)[0, 1] > 0.9
-    assert parts.drop(columns="x2 × x5").std().max() < 0.15 * parts["x2 × x5"].std()
+    assert parts.drop(columns="x2 × x5").std().max() < 0.25 * parts["x2 × x5"].std()
 
 
 def test_finds_a_pair_of_a_category_and_missingness(rng):

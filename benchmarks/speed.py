@@ -1,0 +1,183 @@
+"""The estimators' speed and memory beside LightGBM and tick, in one run with equal threads.
+
+    python benchmarks/speed.py [six million shapes rules start higgs]
+
+"six" and "shapes" need BINARSITY_DATA; "six" needs the tick extra, and "rules" the xcolumns one.
+"""
+
+import gzip
+import io
+import os
+import runpy
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from lightgbm import LGBMClassifier
+from threadpoolctl import threadpool_limits
+
+from benchmark_binarsity import BinarsityClassifier, BinarsityClassifierCV
+from benchmark_binarsity.data.catalogue import load_tabular, read_events
+from benchmark_binarsity.data.simulate import additive_arrays
+from benchmark_binarsity.models.training import Binned, Rows
+from benchmark_binarsity.multilabel import fp_control, top_k
+
+ROOT = Path(__file__).parent.parent
+SIX_SETS = ["churn", "default", "adult", "bank", "covertype", "higgs"]
+
+
+def timed(function: Callable[[], Any], repeats: int = 5) -> float:
+    """The median, so that a first call that compiles does not count."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+def lightgbm() -> LGBMClassifier:
+    return LGBMClassifier(n_jobs=1, verbose=-1)
+
+
+def smooth_problem(X: Any, y: np.ndarray) -> tuple[Any, Any]:
+    model = BinarsityClassifier()
+    table = model._read_for_fit(X)
+    binned = Binned(Rows(table, 1, lambda _: y), model._settings(table))
+    return binned.problem(0), binned.penalty
+
+
+def six() -> None:
+    """`fit` from a DataFrame, certified to 1e-6, against tick's solver alone reaching 1e-6."""
+    objective = runpy.run_path(str(ROOT / "objective.py"))["Objective"].get_instance()
+    tick = runpy.run_path(str(ROOT / "solvers" / "optimization_tick.py"))["Solver"].get_instance()
+    ratios = []
+    for name in SIX_SETS:
+        data = load_tabular(name, "continuous")
+        objective.set_data(**vars(data))
+        problem = objective.get_objective()["problem"]
+        next(tick.iterate(problem))
+        iterates, theirs, error = tick.iterate(problem), 0.0, np.inf
+        while error > 1e-6:
+            start = time.perf_counter()
+            coef, intercept = next(iterates)
+            theirs += time.perf_counter() - start
+            error = objective.evaluate_result(coef=coef, intercept=intercept)[0]["suboptimality"]
+        model = BinarsityClassifier(problem.alpha, n_bins=50, tol=5e-7)
+        ours = timed(partial(model.fit, data.X, data.y))
+        ratios.append(theirs / ours)
+        print(f"{name}: fit {ours * 1000:.1f} ms, tick {theirs:.2f} s, {ratios[-1]:.0f}x")
+    print(f"geometric mean: {np.exp(np.mean(np.log(ratios))):.0f}x")
+
+
+def million() -> None:
+    X, y = additive_arrays(1_000_000, 28, "binary")
+    model, peer = BinarsityClassifier(), lightgbm()
+    fit, peer_fit = timed(lambda: model.fit(X, y)), timed(lambda: peer.fit(X, y), 1)
+    print(f"fit {fit:.2f} s, LightGBM {peer_fit:.1f} s, {peer_fit / fit:.0f}x")
+    search = timed(lambda: BinarsityClassifierCV(20, cv=5).fit(X, y), 1)
+    print(f"5 folds x 20 alphas {search:.1f} s, {search / peer_fit:.2f} of one LightGBM fit")
+    ours, theirs = timed(lambda: model.predict_proba(X)), timed(lambda: peer.predict_proba(X), 1)
+    print(f"predict_proba {ours:.2f} s, LightGBM {theirs:.1f} s, {theirs / ours:.0f}x")
+    two = timed(lambda: BinarsityClassifier(n_jobs=2).fit(X, y))
+    print(f"two threads {two:.2f} s, {fit / two:.2f}x one")
+    problem, _ = smooth_problem(X, y)
+    coef = np.random.default_rng(0).normal(0, 0.1, problem.design.n_coefs)
+    one_pass, read = timed(lambda: problem.evaluate(coef, 0)), timed(problem.design.narrow.max)
+    print(f"one pass {one_pass * 1000:.0f} ms: the fit is {fit / one_pass:.0f} of them")
+    print(f"one read of the codes {read * 1000:.1f} ms: the fit is {fit / read:.0f} of them")
+
+
+def shapes() -> None:
+    churn = load_tabular("churn", "continuous")
+    tall = additive_arrays(1_000_000, 28, "binary")
+    cases: dict[str, Any] = {
+        "Churn's near-duplicate columns": (churn.X, churn.y, None),
+        "Churn at 1e-4 alpha_max": (churn.X, churn.y, 1e-4),
+        "2,000 x 2,000": (*additive_arrays(2000, 2000, "binary"), None),
+        "2,000 x 2,000 at 1e-2 alpha_max": (*additive_arrays(2000, 2000, "binary"), 1e-2),
+        "1M x 28, 1% positives": (*additive_arrays(10**6, 28, "binary", positive_share=0.01), None),
+        "1M x 28 at 1e-4 alpha_max": (*tall, 1e-4),
+    }
+    for name, (X, y, ratio) in cases.items():
+        problem, penalty = smooth_problem(X, y)
+        model = BinarsityClassifier(ratio * problem.alpha_max(penalty) if ratio else "auto")
+        ours, theirs = timed(partial(model.fit, X, y), 3), timed(partial(lightgbm().fit, X, y), 1)
+        print(f"{name}: {ours:.3f} s, LightGBM {theirs:.2f} s, {theirs / ours:.1f}x")
+
+
+def rules() -> None:
+    from xcolumns.weighted_prediction import predict_top_k
+
+    rng = np.random.default_rng(0)
+    for name, proba in [
+        ("sparse labels", 1 / (1 + np.exp(rng.normal(7, 2.5, (50_000, 1000))))),
+        ("uniform scores", rng.random((50_000, 1000))),
+    ]:
+        ours, theirs = timed(partial(top_k, proba, 5)), timed(partial(predict_top_k, proba, 5))
+        budgeted, size = timed(partial(fp_control, proba, 2)), fp_control(proba, 2).sum(1).mean()
+        print(
+            f"{name}: top_k {ours * 1000:.0f} ms, "
+            f"xCOLUMNs {theirs * 1000:.0f} ms, {theirs / ours:.1f}x"
+        )
+        print(
+            f"  fp_control {budgeted * 1000:.0f} ms, {budgeted / ours:.2f} of top_k, "
+            f"{size:.0f} labels a row"
+        )
+
+
+def start() -> None:
+    code = (
+        "from benchmark_binarsity import BinarsityClassifier; from sklearn import datasets; "
+        "BinarsityClassifier().fit(*datasets.load_breast_cancer(return_X_y=True))"
+    )
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        run = partial(subprocess.run, [sys.executable, "-c", code], check=True, env=environment)
+        print(f"first process {timed(run, 1):.1f} s, later ones {timed(run, 3):.2f} s")
+
+
+def added_memory(function: Callable[[], Any]) -> float:
+    """The peak of resident memory above its level before, in GB. Linux only."""
+
+    def level(field: str) -> float:
+        return int(Path("/proc/self/status").read_text().split(field)[1].split()[0]) * 1024 / 1e9
+
+    Path("/proc/self/clear_refs").write_text("5")
+    before = level("VmRSS:")
+    function()
+    return level("VmHWM:") - before
+
+
+def higgs() -> None:
+    """Simulated data of HIGGS's size."""
+    X, y = additive_arrays(11_000_000, 28, "binary")
+    tenth = timed(lambda: BinarsityClassifier().fit(X[: 10**6], y[: 10**6]))
+    memory = added_memory(lambda: BinarsityClassifier().fit(X, y))
+    whole = timed(lambda: BinarsityClassifier().fit(X, y), 3)
+    print(
+        f"fit {whole:.1f} s, {whole / tenth:.1f}x a million rows, {memory:.2f} GB above the input"
+    )
+    np.savetxt(text := io.BytesIO(), np.column_stack([y[:10_000], X[:10_000]]), delimiter=",")
+    member = gzip.compress(text.getvalue(), 1)
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "HIGGS.csv.gz")).write_bytes(member * 1100)
+        begin, memory = time.perf_counter(), added_memory(lambda: read_events(path, None))
+    print(
+        f"reading its file {time.perf_counter() - begin:.0f} s, "
+        f"{memory * 1e9 / X.nbytes:.2f}x the array"
+    )
+
+
+if __name__ == "__main__":
+    sections = {each.__name__: each for each in (six, million, shapes, rules, start, higgs)}
+    with threadpool_limits(1):
+        for section in sys.argv[1:] or sections:
+            print(f"== {section}", flush=True)
+            sections[section]()

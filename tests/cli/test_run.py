@@ -1,0 +1,179 @@
+import re
+import signal
+import subprocess
+import sys
+import sysconfig
+import time
+
+import pytest
+from click.testing import CliRunner
+from commands import BINARSITY, PREDICTION, ROOT, SMALL, binarsity, latest_results, run
+from pandas.testing import assert_frame_equal
+
+from benchmark_binarsity.cli import main, workspace
+
+QUICK = ["run", "--output", "work", "-d", SMALL, "-o", PREDICTION]
+FAULTY = """
+import os, pathlib, time
+from sklearn.dummy import DummyClassifier
+from benchmark_binarsity.plugins import PredictionSolver
+
+class Faulty(DummyClassifier):
+    def fit(self, X, y):
+        if not pathlib.Path("mended").exists():
+            {fault}
+        return super().fit(X, y)
+
+class Solver(PredictionSolver):
+    name = "{name}"
+
+    def get_estimator(self, data):
+        return Faulty()
+"""
+
+
+def faulty(folder, name, fault):
+    (folder / f"{name}.py").write_text(FAULTY.format(name=name, fault=fault))
+    return "-s", f"{name}.py"
+
+
+def test_failures_are_shown_and_finished_runs_are_kept(tmp_path):
+    solvers = [
+        *faulty(tmp_path, "raises", "raise KeyError('my bug')"),
+        *faulty(tmp_path, "dies", "os._exit(3)"),
+    ]
+    (tmp_path / "broken.py").write_text(
+        "import no_such_module\nclass Solver:\n    name = 'broken'\n"
+    )
+    output = binarsity(
+        *QUICK, *solvers, "-s", "lasso", "-s", "newton", "-s", "broken.py", cwd=tmp_path, status=1
+    )
+    assert "newton" not in output, "a solver of another task is not worth a line"
+    assert list(latest_results(tmp_path / "work")["solver_name"]) == ["lasso"]
+
+    binarsity("report", "work", "--output", "again.html", cwd=tmp_path)
+    for name in ("work/report.html", "again.html"):
+        page = (tmp_path / name).read_text(encoding="utf-8")
+        assert all(text in page for text in ("my bug", "its process died", "could not be imported"))
+
+    (tmp_path / "mended").touch()
+    assert "1 of 3 runs were already finished" in binarsity(
+        *QUICK, *solvers, "-s", "lasso", cwd=tmp_path
+    )
+    assert len(latest_results(tmp_path / "work")) == 3
+
+
+def test_ctrl_c_keeps_finished_runs(tmp_path):
+    (tmp_path / "quick.py").write_text(FAULTY.format(name="quick", fault="pass"))
+    slow = faulty(tmp_path, "slow", "pathlib.Path('started').touch(); time.sleep(300)")
+    command = [*BINARSITY, *QUICK, "-s", "quick.py", *slow]
+
+    def hear_ctrl_c():  # a test run in the background inherits a signal that is ignored
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(command, cwd=tmp_path, preexec_fn=hear_ctrl_c) as process:
+        while not (tmp_path / "started").exists() and process.poll() is None:
+            time.sleep(0.1)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(120) == 130
+    assert list(latest_results(tmp_path / "work")["solver_name"]) == ["quick"]
+    assert "Ctrl-C" in (tmp_path / "work" / "report.html").read_text(encoding="utf-8")
+
+
+def test_dask_and_submitit_score_as_a_serial_run(tmp_path):
+    def scores(folder, *backend):
+        options = "-d", SMALL, "-o", "binarsity[task=prediction,candidates=3,budget=999]", "-r", 2
+        binarsity("run", "--output", folder, *options, *backend, cwd=tmp_path)
+        rows = latest_results(tmp_path / folder).set_index(["solver_name", "idx_rep"]).sort_index()
+        return rows[["objective_auc", "objective_log_loss"]]
+
+    serial = scores("serial", "-s", "lasso", "-s", "binarsity")
+    assert len(serial) == 4
+    dask = "--parallel-config", ROOT / "configs" / "parallel" / "dask.yml"
+    assert_frame_equal(
+        scores("dask", "-s", "lasso", "-s", "binarsity", *dask), serial, check_exact=True
+    )
+    # Where there is no SLURM, submitit runs the same jobs as local processes.
+    slurm = "--parallel-config", ROOT / "configs" / "parallel" / "slurm.yml"
+    assert_frame_equal(
+        scores("slurm", "-s", "lasso", *slurm), serial.loc[["lasso"]], check_exact=True
+    )
+
+
+def test_the_guides_solvers_and_the_templates(tmp_path):
+    examples = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs" / "plugins.md").read_text("utf-8"), re.S
+    )
+    for number, code in enumerate(examples):
+        (tmp_path / f"example_{number}.py").write_text(code)
+    for task in ("prediction", "optimization", "multilabel"):
+        arguments = ["new-solver", f"my-{task}", "--task", task, "--output", str(tmp_path)]
+        assert CliRunner().invoke(main, arguments).exit_code == 0
+        assert "File exists" in CliRunner().invoke(main, arguments).output
+    solvers = [part for path in tmp_path.glob("*.py") for part in ("-s", path.name)]
+    sets = (
+        "-d",
+        "simulated[kind=[binary,regression],n_rows=600,n_features=2]",
+        "-d",
+        "simulated-multilabel",
+    )
+    objective = "-o", "binarsity[n_bins=4,tol=1e-4,alpha_ratio=0.1]"
+    binarsity("run", "--output", "work", *solvers, *sets, *objective, cwd=tmp_path)
+    rows = latest_results(tmp_path / "work")
+    best = rows.groupby(rows["solver_name"].str.split("[").str[0])
+    assert (best["objective_auc"].max()[["extra-trees", "my-prediction"]] > 0.7).all()
+    assert (best["objective_suboptimality"].min()[["ista", "my-optimization"]] < 1e-3).all()
+    assert (best["objective_recall"].max()[["lda", "my-multilabel"]] > 0.8).all()
+
+
+def test_plugins_are_updated_but_edits_are_kept(tmp_path, monkeypatch):
+    workspace.lay_plugins(source := tmp_path / "source")
+    monkeypatch.setattr(workspace, "SOURCE", source)
+    workspace.lay_plugins(work := tmp_path / "work")
+    (work / "config.yml").write_text("mine")
+    for name in ("config.yml", "objective.py"):
+        (source / name).write_text("newer")
+    (source / "plots" / "overview.py").unlink()
+    assert workspace.lay_plugins(work) == ["config.yml"]
+    assert [(work / name).read_text() for name in ("config.yml", "objective.py")] == [
+        "mine",
+        "newer",
+    ]
+    assert not (work / "plots" / "overview.py").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["nope"], "one of the configs: curves"), (["-s", "nope"], "did not match any solver")],
+)
+def test_unknown_names(arguments, cause, tmp_path):
+    result = CliRunner().invoke(main, ["run", "--output", str(tmp_path), *arguments])
+    assert result.exit_code != 0
+    assert cause in result.output
+
+
+def test_the_wheel_runs_from_another_folder(tmp_path):
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
+    run(sys.executable, "-m", "venv", "--without-pip", "clean", cwd=tmp_path)
+    pip = sys.executable, "-m", "pip", "--python", "clean"
+    run(*pip, "install", "--no-deps", "--no-index", *tmp_path.glob("*.whl"), cwd=tmp_path)
+    (installed,) = tmp_path.glob("clean/lib/*/site-packages")
+    # Its dependencies are borrowed, so that the test needs no network.
+    (installed / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    assert not {"datasets", "solvers"} & {path.name for path in installed.iterdir()}
+
+    def files():
+        return {path for path in installed.rglob("*") if "__pycache__" not in path.parts}
+
+    before = files()
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    run(tmp_path / "clean/bin/binarsity", *QUICK, "-s", "lasso", cwd=elsewhere)
+    assert latest_results(elsewhere / "work")["objective_auc"][0] > 0.6
+    assert files() == before
+    where = run(
+        tmp_path / "clean/bin/python",
+        "-c",
+        "import benchmark_binarsity as b; print(b)",
+        cwd=elsewhere,
+    )
+    assert str(installed) in where

@@ -1,0 +1,60 @@
+import os
+import shutil
+import sys
+
+import yaml
+from benchopt.benchmark import Benchmark
+from commands import PREDICTION, ROOT, SMALL, latest_results, run
+
+from benchmark_binarsity.cli.workspace import lay_plugins
+from benchmark_binarsity.core.jit import PACKAGE
+
+BENCHOPT = [sys.executable, "-m", "benchopt"]
+
+
+def test_benchopts_own_tests(tmp_path):
+    lay_plugins(tmp_path)
+    output = run(*BENCHOPT, "test", ".", "--skip-install", cwd=tmp_path)
+    assert " passed" in output
+
+
+def test_every_config_names_what_exists():
+    benchmark, paths = Benchmark(ROOT), list(ROOT.glob("configs/*.yml"))
+    assert len(paths) > 5
+    for path in paths:
+        config = yaml.safe_load(path.read_text())
+        assert benchmark.check_solver_patterns(config["solver"])
+        assert benchmark.check_dataset_patterns(config["dataset"])
+        assert benchmark.check_objective_filters(config["objective"])
+
+
+def test_edits_never_return_a_stale_result(tmp_path):
+    lay_plugins(tmp_path)
+    library = shutil.copytree(PACKAGE, tmp_path / PACKAGE.name)  # found first, from this folder
+    table = tmp_path / "table.csv"
+    table.write_text("x,y\n" + "".join(f"{k},{k * 1.5}\n" for k in range(60)))
+    config = {"dataset": [{"file": {"path": str(table), "target": "y"}}], "objective": [PREDICTION]}
+    (tmp_path / "run.yml").write_text(yaml.safe_dump(config | {"solver": ["lasso"]}))
+
+    def is_cached():
+        return "(cached)" in run(
+            *BENCHOPT, "run", ".", "--config", "run.yml", "--no-plot", cwd=tmp_path
+        )
+
+    assert (is_cached(), is_cached()) == (False, True)
+    for path in (
+        library / "plugins" / "protocol.py",
+        tmp_path / "objectives" / "prediction.py",
+        table,
+    ):
+        path.write_text(path.read_text() + "\n")
+        assert not is_cached(), path
+
+
+def test_an_unavailable_set_is_skipped_while_the_others_finish(tmp_path):
+    lay_plugins(tmp_path)
+    environment = {name: value for name, value in os.environ.items() if name != "BINARSITY_DATA"}
+    options = "-d", "tabular[set=susy]", "-d", SMALL, "-o", PREDICTION, "-s", "lasso", "--no-plot"
+    output = run(*BENCHOPT, "run", ".", *options, cwd=tmp_path, env=environment)
+    assert "SUSY.csv.gz is not in BINARSITY_DATA" in output
+    assert list(latest_results(tmp_path)["solver_name"]) == ["lasso"]

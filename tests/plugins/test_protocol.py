@@ -1,0 +1,165 @@
+import runpy
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from benchopt.benchmark import Benchmark
+from commands import ROOT
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from benchmark_binarsity import Binarizer
+from benchmark_binarsity.data.dataset import Data
+from benchmark_binarsity.data.multilabel_sets import simulate_labels
+from benchmark_binarsity.plugins import base
+from benchmark_binarsity.plugins.binned_methods import GroupLassoRegressor
+from benchmark_binarsity.plugins.multilabel import ESTIMATORS
+
+METHODS = [
+    "binarsity",
+    "group_lasso",
+    "group_tv",
+    "lasso",
+    "svm",
+    "gam",
+    "random_forest",
+    "gradient_boosting",
+    "ebm",
+]
+
+
+def prepare(file, data, solver_options=None, **options):
+    task = file.split("_")[0]
+    objective = Benchmark(ROOT).get_benchmark_objective().get_instance(task=task, **options)
+    objective.set_data(**vars(data))
+    solver = runpy.run_path(ROOT / "solvers" / f"{file}.py")["Solver"].get_instance(
+        **solver_options or {}
+    )
+    return objective, solver, solver._set_objective(objective)[1]
+
+
+def fit(file, data, solver_options=None, **options):
+    objective, solver, reason = prepare(file, data, solver_options, **options)
+    assert reason is None
+    solver.run_once(0)
+    return solver.get_result(), objective.evaluate_result(**solver.get_result())
+
+
+def table(kind, n_rows=400):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x: [m]": rng.random(n_rows), "town": rng.choice(["a", "b", None], n_rows)})
+    X["town"], X["day"] = X["town"].astype("category"), pd.date_range("2020", periods=n_rows)
+    score = 4 * X["x: [m]"].to_numpy() - 2 + (X["town"] == "a").to_numpy()
+    X.loc[::9, "x: [m]"] = np.nan
+    exposure = rng.uniform(0.5, 3, n_rows) if kind == "count" else None
+    noisy = score + 0.3 * rng.standard_normal(n_rows)
+    targets = {
+        "binary": 1 * (noisy > 0),
+        "multiclass": np.digitize(noisy, [0, 1]),
+        "regression": noisy,
+    }
+    return Data(
+        X,
+        rng.poisson(exposure * np.exp(score)) if kind == "count" else targets[kind],
+        kind,
+        exposure,
+    )
+
+
+@pytest.mark.parametrize("kind", ["binary", "multiclass", "regression", "count"])
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_learns_every_kind_or_says_why_not(method, kind):
+    data = table(kind)
+    if (method, kind) == ("svm", "count"):
+        assert prepare("prediction_svm", data)[2] == "svm has no model for count data"
+        return
+    (row,) = fit(f"prediction_{method}", data, candidates=4, budget=1.5)[1]
+    if data.has_classes:
+        assert row["auc"] > 0.85
+        assert row["log_loss"] < np.log(data.y.max() + 1)
+    else:
+        assert row["rmse"] < 0.7 * data.y.std()
+    assert min(row["fit_time"], row["predict_time"], row["model_bytes"]) > 0
+
+
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "ebm"])
+def test_no_test_row_reaches_binning_scaling_or_tuning(method):
+    data = table("regression")
+    is_test = data.X.index.isin(data.split(0)[1].X.index)
+    spoiled = data.X.assign(**{"x: [m]": data.X["x: [m]"].mask(is_test, 1e6)})
+    spoiled = replace(data, X=spoiled, y=np.where(is_test, -1e6, data.y))
+    (clean, clean_rows), (other, other_rows) = (
+        fit(f"prediction_{method}", each, candidates=3, budget=100) for each in (data, spoiled)
+    )
+    assert other_rows[0]["rmse"] > 1e5 > clean_rows[0]["rmse"]
+    assert clean["settings"] == other["settings"]
+    assert_array_equal(clean["model"].predict(data.X), other["model"].predict(data.X))
+
+
+def test_budgets_subsample_cut_the_search_or_skip():
+    data = table("binary", 3000)
+    (row,) = fit("prediction_svm", data, budget=0.04)[1]
+    assert row["rows_used"] == 220
+    assert "subsampled to 220 of 2,010 rows" in row["note"]
+    assert "of 9 settings" in row["note"]
+    assert "time budget" in prepare("prediction_gam", data, budget=0.01)[2]
+
+
+def test_a_missing_peer_says_how_to_install_it(monkeypatch):
+    monkeypatch.setattr(base, "find_spec", lambda name: None)
+    assert "pip install '.[tick]'" in prepare("optimization_tick", table("binary"))[2]
+
+
+def test_group_lasso_matches_skglm(rng):
+    import skglm
+
+    X = rng.random((300, 4))
+    y = np.sin(6 * X[:, 0]) + X[:, 1] + 0.3 * rng.standard_normal(300)
+    one_hot = Binarizer(6).fit_transform(X).toarray()
+    peer = skglm.GroupLasso(6, 0.01, weights=np.full(4, np.sqrt(6)), tol=1e-12).fit(one_hot, y)
+    ours = GroupLassoRegressor(0.01, n_bins=6, tol=1e-12).fit(X, y)
+    assert_allclose(ours.predict(X), peer.predict(one_hot), atol=1e-6)
+    assert 0 < np.count_nonzero(ours.coef_) == np.count_nonzero(peer.coef_) < 24
+
+
+@pytest.mark.parametrize(
+    ("core", "kind", "options"),
+    [
+        ("tick", "binary", {}),
+        ("tick", "regression", {"penalty": "group-tv"}),
+        ("newton", "count", {"weights": "paper"}),
+        ("fista", "binary", {"penalty": "group-lasso"}),
+        ("saga", "binary", {"constraint": "ones"}),
+    ],
+)
+def test_optimization_solvers_reach_the_certified_optimum(core, kind, options):
+    objective, solver, _ = prepare(f"optimization_{core}", table(kind), n_bins=5, **options)
+    solver.run_once(300)
+    (row,) = objective.evaluate_result(**solver.get_result())
+    assert (
+        max(row["suboptimality"], row["optimum_gap"], row["constraint_residual"] * (core != "tick"))
+        < 1e-9
+    )
+    assert row["distance"] < 1e-4
+    assert row["jumps"] > 0
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_every_estimator_under_a_rule(estimator):
+    data = simulate_labels(900, 4, 2, 1)
+    rows = fit("multilabel_top_k", data, {"estimator": estimator}, ks=[1, 4])[1]
+    assert [row["set_size"] for row in rows] == [1, 4]
+    assert 0 <= rows[0]["excess_risk"] < 0.2 * rows[0]["oracle_risk"]
+    assert rows[1]["false_negative_risk"] == 0
+    sparse_data = replace(data, X=sparse.csr_matrix(data.X))
+    if estimator == "gam":
+        assert "no model" in prepare("multilabel_top_k", sparse_data, {"estimator": estimator})[2]
+    else:
+        (row,) = fit("multilabel_top_k", sparse_data, {"estimator": estimator}, ks=1)[1]
+        assert 0 <= row["excess_risk"] < 0.2 * row["oracle_risk"]
+
+
+def test_the_true_budget_stays_within_its_bound():
+    for row in fit("multilabel_fp_control", simulate_labels(600, 10, 3, 1))[1]:
+        assert row["conditional_budget"] <= row["budget_bound"] < row["beta"] + 2

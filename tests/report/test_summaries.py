@@ -1,0 +1,101 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from benchmark_binarsity import BinarsityClassifier, BinarsityClassifierCV
+from benchmark_binarsity.report import illustrations, plot_effects, plot_path
+from benchmark_binarsity.report.page import answer
+from benchmark_binarsity.report.results import Results
+from benchmark_binarsity.report.tables import TIED, prediction_table, race_times
+from benchmark_binarsity.report.views import score_against_time
+
+
+@pytest.fixture
+def results():
+    """The splits differ far more than the methods do, so only pairing can tell them apart."""
+    splits, wobble = np.array([0.7, 0.8, 0.9, 0.75, 0.85]), np.array([1, -1, 1, -1, -1]) / 100
+    methods = {
+        "slow": (splits, 9),
+        "close": (splits + wobble, 1),
+        "behind": (splits - 0.01 + wobble / 50, 2),
+    }
+    shared = {
+        "p_obj_task": "prediction",
+        "objective_name": "binarsity[task=prediction]",
+        "dataset_name": "d",
+    }
+    shared |= dict.fromkeys(
+        ["log_loss", "accuracy", "tuning_time", "fit_time", "predict_time", "model_bytes"], 1
+    )
+    shared |= {"kind": "binary", "data_note": "", "note": "", "rows": 67, "test_rows": 33}
+    rows = [
+        shared | {"solver_name": name, "idx_rep": split, "auc": auc, "time": time}
+        for name, (aucs, time) in methods.items()
+        for split, auc in enumerate(aucs)
+    ]
+    return Results(pd.DataFrame(rows))
+
+
+def test_the_leaderboard_pairs_its_splits(results):
+    cells = prediction_table("d", results.rows).cells
+    assert cells[["Method", "Verdict"]].values.tolist() == [
+        ["slow", "best"],
+        ["close", TIED],
+        ["behind", "worse"],
+    ]
+    # t = 2.776 with 4 degrees of freedom, times sqrt(1.2e-4 * (1/5 + 33/67)).
+    assert cells["From the best"][1] == "-0.002 ± 0.025"
+    assert "The quickest of them is close" in answer(results.rows, cells)
+    one_split = prediction_table("d", results.rows.query("idx_rep == 0")).cells
+    assert one_split["Verdict"][1] == "one split cannot say"
+
+
+def test_the_pareto_front_leaves_out_what_is_slower_and_worse(results):
+    front = next(score_against_time(results)).series[0]
+    assert (front.x, front.y) == ([1, 9, 9], pytest.approx([0.798, 0.798, 0.8]))
+
+
+def test_race_times():
+    errors = {"exact": [1, 1e-7, 0], "between": [1, 1e-5, 1e-7], "never": [1, 1e-3, 1e-4]}
+    rows = [
+        {
+            "solver_name": name,
+            "idx_rep": 0,
+            "stop_val": step,
+            "time": step / 10,
+            "suboptimality": error,
+        }
+        for name, values in errors.items()
+        for step, error in zip([0, 1, 10], values, strict=True)
+    ]
+    assert race_times(pd.DataFrame(rows)).to_dict() == pytest.approx(
+        {"exact": 0.1, "between": 0.6, "never": np.inf}
+    )
+
+
+def test_model_plots_draw_the_effects(customers, tmp_path):
+    X, y = customers
+    X = X.rename(columns={"age": r"$\age$"})
+    model = BinarsityClassifierCV(8, interactions=[(0, 2)]).fit(X, y)
+    (axes,) = plot_effects(model, [r"$\age$"]).axes
+    expected = model.effects().set_index("term").loc[r"$\age$", "effect"]
+    assert_allclose(axes.patches[0].get_data().values, expected)
+    figure = plot_effects(
+        BinarsityClassifier(interactions=[(0, 2)], interaction_alpha=1e-3).fit(X, y)
+    )
+    assert sum(len(axes.images) for axes in figure.axes) == 1
+    figure.savefig(tmp_path / "effects.png")  # which would fail on a name read as mathematics
+    assert_allclose(
+        plot_path(model).axes[0].lines[0].get_ydata(), model.cv_results_["scores"].mean(axis=0)
+    )
+    with pytest.raises(ValueError, match="no term 'height'"):
+        plot_effects(model, ["height"])
+    plt.close("all")
+
+
+def test_the_theorys_rates_hold(rng):
+    small, large = illustrations.additive_errors(np.array([2000, 64_000]), 3, 1)
+    assert -0.85 < np.log(large / small) / np.log(32) < -0.55
+    assert 0 < illustrations.excess_risk(4, 64_000, rng) < 5 * 4 * np.log(320) / 64_000
