@@ -71,7 +71,8 @@ def _read(
         shape = pyarrow.parquet.read_metadata(path)
         _check_size(shape.num_columns, MAX_COLUMNS, "columns")
         _check_size(shape.num_rows * shape.num_columns, MAX_CELLS, "cells")
-        frame = pd.read_parquet(path)
+        with path.open("rb") as file:  # given a path, a folder named a=b would become a column
+            frame = pd.read_parquet(file)
         has_names = any(frame.index.names)
         return frame.reset_index(drop=not has_names).rename(columns=str), ["Parquet"]
     if suffix == ".arff":

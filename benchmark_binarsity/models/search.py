@@ -14,6 +14,7 @@ from .base import BinarsityEstimator, check_choice, check_number
 from .model import Model
 from .training import AdditiveFit, Binned, Rows
 from .validation import (
+    FURTHER_DOWN,
     LOWEST_ALPHA,
     Path,
     Scorer,
@@ -47,7 +48,11 @@ class CrossValidated(BinarsityEstimator):
         self.cv_results_: dict[str, np.ndarray] = {}
         if self.max_jumps is not None:
             return self._fit_within_jumps(binned, validation, alphas, self.max_jumps)
-        alpha, pair_alpha = self._record("", validation.main_path(alphas)).choose(cautious), np.inf
+        path = validation.main_path(alphas)
+        if not np.iterable(self.alphas) and path.choose(False) == alphas[-1]:
+            # With little noise, or rare but telling values, the best α lies lower still.
+            path = path.followed_by(validation.main_path(alphas[-1] * FURTHER_DOWN))
+        alpha, pair_alpha = self._record("", path).choose(cautious), np.inf
         if pairs:
             path = self._record("interaction_", validation.pair_path(alpha, pairs, noise))
             # Pairs must beat the additive model by more than the folds' paired standard error.

@@ -16,9 +16,11 @@ from .training import AdditiveFit, Binned, Rows, Settings
 Scorer = Callable[[Binned, list[Model], np.ndarray], float]
 
 # In units of the noise level.
-LOWEST_ALPHA = 0.035
+LOWEST_ALPHA = 0.045
 PAIR_ALPHAS = np.geomspace(2, 0.08, 9)
 PAIR_PATIENCE = 2
+# Factors on the lowest α, for a path that is still rising there.
+FURTHER_DOWN = np.geomspace(0.6, 0.05, 6)
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Path:
     alphas: np.ndarray  # decreasing
     scores: np.ndarray  # folds × alphas; higher is better
     jumps: np.ndarray  # the mean over the folds
+
+    def followed_by(self, other: "Path") -> "Path":
+        parts = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Path(*(np.hstack(part) for part in parts))
 
     def choose(self, one_standard_error: bool, allowed: np.ndarray | bool = True) -> float:
         usable = self.scores[~np.isnan(self.scores).any(axis=1)]

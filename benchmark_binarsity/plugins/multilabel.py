@@ -1,6 +1,7 @@
 """The multi-label task's problem, and the base class of its solvers."""
 
 import time
+import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -114,6 +115,9 @@ class RuleSolver(MultilabelSolver):
     def warm_up(self) -> None:
         if isinstance(self._method(), binned_methods.Binarsity):
             binned_methods.compile_kernels("newton")
+        few = self.problem.train.subsample(200, 0)
+        with warnings.catch_warnings(action="ignore"):
+            self.get_classifier(self.problem).fit(few.X, few.y[:, [few.y.sum(axis=0).argmax()]])
 
 
 def _one_label(data: Data) -> Data:

@@ -9,6 +9,7 @@ from functools import reduce
 from typing import Any, Self
 
 import numpy as np
+import pygam
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import ConvergenceWarning
@@ -41,8 +42,6 @@ class Gam(BaseEstimator):
         self.lam = lam
 
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> Self:
-        import pygam
-
         n_values = np.array([len(np.unique(column)) for column in X.T])
         most = splines_a_feature(int(np.sum(n_values >= MIN_SPLINE_VALUES)))
         terms = [

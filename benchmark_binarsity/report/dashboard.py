@@ -69,7 +69,9 @@ class LeaderboardPlot(_CasePlot):
         }
 
     def plot(self, df: pd.DataFrame, figure: str) -> list[list[Any]]:
-        lines = self._made[figure].map(inert).to_numpy().tolist()
+        lines = (
+            self._made[figure].map(lambda cell: inert(cell).replace(" ", "\u00a0")).values.tolist()
+        )
         return [[number, *line] for number, line in enumerate(lines, 1)]
 
     def get_metadata(self, df: pd.DataFrame, figure: str) -> dict[str, Any]:

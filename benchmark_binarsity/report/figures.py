@@ -27,14 +27,21 @@ def _figure(title: str, height: int, **layout: Any) -> go.Figure:
     return figure.update_layout(title=heading, height=height, font=font, margin=margin, **layout)
 
 
+def _axis(label: str, is_log: bool, values: list[float]) -> dict[str, Any]:
+    axis: dict[str, Any] = {"title_text": label, "exponentformat": "power"}
+    if is_log and values and max(values) < 3000 * min(values):
+        # Plotly's own minor labels are bare digits, which read as seconds.
+        ticks = [digit * 10.0**power for power in range(-9, 9) for digit in (1, 2, 5)]
+        axis |= {"tickvals": ticks, "ticktext": [f"{tick:g}" for tick in ticks]}
+    return axis | {"type": "log" if is_log else "linear"}
+
+
 def view_figure(view: View) -> go.Figure:
     legend = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "font_size": 11}
     figure = _figure(view.title, 440, legend=legend, showlegend=True)
-    for axis, label, is_log in [
-        (figure.update_xaxes, view.x_label, view.scale in ("loglog", "semilog-x")),
-        (figure.update_yaxes, view.y_label, view.scale in ("loglog", "semilog-y")),
-    ]:
-        axis(title_text=label, type="log" if is_log else "linear", exponentformat="power")
+    across, up = ([v for series in view.series for v in getattr(series, side)] for side in "xy")
+    figure.update_xaxes(_axis(view.x_label, view.scale in ("loglog", "semilog-x"), across))
+    figure.update_yaxes(_axis(view.y_label, view.scale in ("loglog", "semilog-y"), up))
     for series in view.series:
         is_point = len(series.x) == 1
         symbol = _SYMBOLS[sum(series.colour.encode()) % len(_SYMBOLS)]
@@ -83,7 +90,8 @@ def _draw_steps(figure: go.Figure, shape: Shape) -> None:
     figure.update_layout(
         xaxis_type="date" if shape["is_date"] else "linear",
         yaxis={"visible": False, "range": [0, 3.3]},
-        yaxis2=_AXIS | {"overlaying": "y", "title": "effect"},
+        yaxis2=_AXIS
+        | {"overlaying": "y", "title": "effect", "tickmode": "auto", "range": shape["range"]},
     )
 
 

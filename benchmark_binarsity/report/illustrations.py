@@ -154,7 +154,7 @@ def oracle() -> Figure:
     for n_jumps, colour in zip((1, 2, 4, 8, 16), PALETTE, strict=False):
         rates = n_jumps * np.log(320) / sizes
         risks = [np.mean([excess_risk(n_jumps, n_rows, rng) for _ in range(3)]) for n_rows in sizes]
-        label = f"{n_jumps} jumps: ratio at most {max(risks / rates):.1f}"
+        label = f"jumps = {n_jumps}: ratio at most {max(risks / rates):.1f}"
         axes.loglog(rates, risks, "o-", color=colour, label=label)
     axes.axline((1e-4, 1e-4), (1e-3, 1e-3), color="grey", linestyle="--", label="ratio 1")
     axes.set(xlabel="jumps · log d / n", ylabel="excess risk", title="Oracle inequality")

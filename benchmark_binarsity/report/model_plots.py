@@ -62,16 +62,16 @@ def _draw_steps(axes: Any, shape: Shape) -> None:
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
     else:
         axes.locator_params(axis="x", nbins=5)
-    axes.set_ylabel("effect")
+    axes.set(ylabel="effect", ylim=shape["range"])
 
 
 def _draw_bars(axes: Any, shape: Shape) -> None:
     positions = np.arange(len(shape["labels"]))
-    axes.barh(positions, shape["shares"], 0.9, color=DATA, transform=axes.get_yaxis_transform())
-    axes.barh(positions, shape["effects"], 0.45, color=LINE)
+    axes.barh(positions, shape["effects"], 0.6, color=LINE)
     axes.use_sticky_edges = False
     axes.axvline(0, color="grey", linewidth=0.6)
-    axes.set_yticks(positions, shape["labels"], fontsize=8)
+    sizes = zip(shape["labels"], shape["shares"], strict=True)
+    axes.set_yticks(positions, [f"{label} ({share:.0%})" for label, share in sizes], fontsize=7)
     axes.set_xlabel("effect")
 
 
@@ -112,7 +112,7 @@ def plot_path(model: Any) -> Figure:
         axes.set_ylabel(
             f"validation {'−deviance' if model.scoring is None else scoring}", color=LINE
         )
-        axes.legend(frameon=False, loc="center left")
+        axes.legend(frameon=False, loc="center right")
         twin = axes.twinx()
         twin.plot(alphas, jumps, color="grey")
         twin.set_ylabel("jumps", color="grey")

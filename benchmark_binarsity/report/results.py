@@ -49,6 +49,10 @@ class Results:
     def cases(self, task: str, by_objective: bool = True) -> Iterator[tuple[str, pd.DataFrame]]:
         """The task's rows for each data set, and for each of the objective's settings."""
         rows = self.task(task)
+        if len(rows):  # real data first
+            rows = rows.sort_values(
+                "data_note", key=lambda notes: notes == "simulated", kind="stable"
+            )
         keys = ["dataset_name", "objective_name"] if by_objective else ["dataset_name"]
         for _, case in rows.groupby(keys, sort=False) if len(rows) else ():
             first = case.iloc[0]

@@ -29,6 +29,12 @@ def shapes(estimator: Any, output: int = 0) -> list[Shape]:
     for pair in model.pairs:
         name = _named(pair_name(binning, pair), pair.effects, pair.counts)
         found.append(name | _grid(estimator, pair))
+    # The step functions share one scale, so that a faint effect looks faint.
+    steps = [shape for shape in found if shape["type"] == "steps"]
+    values = [0.0, *(value for each in steps for value in (*each["effects"], each["missing"] or 0))]
+    margin = 0.06 * (max(values) - min(values)) or 1.0
+    for shape in steps:
+        shape["range"] = [min(values) - margin, max(values) + margin]
     return sorted(found, key=lambda shape: -shape["strength"])
 
 

@@ -71,9 +71,11 @@ def prediction_table(title: str, rows: pd.DataFrame) -> Table:
         times = {"Tuning": "tuning_time", "Final fit": "fit_time", "Prediction": "predict_time"}
         line |= {name: seconds(own[column].mean()) for name, column in times.items()}
         lines.append(line | {"Size": f"{own['model_bytes'].mean() / 1000:,.0f} kB"})
-    caption = (
-        f"Mean ± standard deviation over {len(by_split)} test split(s). The distance from the best "
-        "is paired by split, with a 95% interval corrected for the splits' overlap."
+    caption = _over_splits(len(by_split)) + (
+        " The distance from the best is paired by split, with a 95% interval corrected for the "
+        "splits' overlap."
+        if len(by_split) > 1
+        else " Repeat the run (-r 5) for intervals."
     )
     return Table(title, caption, pd.DataFrame(lines))
 
@@ -100,6 +102,15 @@ def _against_tick(times: pd.Series) -> pd.Series:
     return ratios.map(lambda ratio: f"{ratio:,.1f}×" if 0 < ratio < np.inf else "–")
 
 
+def _race_cells(cells: pd.DataFrame) -> pd.DataFrame:
+    cells = cells if (cells["Against tick"] != "–").any() else cells.drop(columns="Against tick")
+    return cells.rename_axis("Method").reset_index()
+
+
+def _over_splits(n_splits: int) -> str:
+    return f"Mean ± standard deviation over {n_splits} splits." if n_splits > 1 else "One split."
+
+
 def optimization_table(title: str, rows: pd.DataFrame) -> Table:
     times = race_times(rows).sort_values()
     last = rows.groupby(["solver_name", "idx_rep"]).tail(1).groupby("solver_name")
@@ -114,7 +125,7 @@ def optimization_table(title: str, rows: pd.DataFrame) -> Table:
         "Median time to a relative suboptimality of 1e-6. The optimum is certified to a duality "
         f"gap of {rows['optimum_gap'].max():.0e}."
     )
-    return Table(title, caption, cells.rename_axis("Method").reset_index())
+    return Table(title, caption, _race_cells(cells))
 
 
 def race_table(results: Results) -> Table:
@@ -124,7 +135,7 @@ def race_table(results: Results) -> Table:
     cells = times.map(seconds).assign(**{"Geometric mean": overall.map(seconds)})
     cells["Against tick"] = _against_tick(overall)
     caption = "Time to a relative suboptimality of 1e-6. A dash: skipped, or not reached."
-    return Table("All sets", caption, cells.loc[overall.index].rename_axis("Method").reset_index())
+    return Table("All sets", caption, _race_cells(cells.loc[overall.index]))
 
 
 def multilabel_table(title: str, rows: pd.DataFrame) -> Table:
@@ -142,7 +153,7 @@ def multilabel_table(title: str, rows: pd.DataFrame) -> Table:
             "Prediction": seconds(own["predict_time"].mean()),
         }
         lines.append(line)
-    caption = f"Mean ± standard deviation over {rows['idx_rep'].nunique()} test split(s)."
+    caption = _over_splits(rows["idx_rep"].nunique())
     return Table(title, caption, pd.DataFrame(lines))
 
 

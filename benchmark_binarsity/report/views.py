@@ -124,7 +124,10 @@ def _simulations(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
     rows = results.task("multilabel")
     if "excess_risk" in rows:
         rows = rows[rows["excess_risk"].notna()]
-        yield from rows.assign(setting=rows.apply(rule_setting, axis=1)).groupby("solver_name")
+        rows = rows.assign(setting=rows.apply(rule_setting, axis=1))
+        for method, own in rows.groupby("solver_name"):
+            if len(own.groupby(["dataset_name", "objective_name"])) > 1:  # a sweep
+                yield f"{method} on simulated labels", own
 
 
 def excess_risk_rates(results: Results) -> Iterator[View]:

@@ -59,6 +59,7 @@ def test_text_as_people_save_it(variant, tmp_path):
 
 
 def test_other_formats(tmp_path):
+    (tmp_path := tmp_path / "year=2024").mkdir()
     EXPECTED.to_excel(tmp_path / "A.XLSX", index=False, startrow=2, startcol=1, engine="openpyxl")
     EXPECTED.to_parquet(tmp_path / "a.parquet")
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))

@@ -76,3 +76,10 @@ def test_parallel_folds_and_the_progress_bar(customers, capsys):
 def test_a_class_that_a_fold_lacks(rng):
     X, y = rng.random((60, 2)), np.repeat([0, 1, 2], [29, 29, 2])
     assert BinarsityClassifierCV(3, cv=KFold(3)).fit(X, y).predict_proba(X).shape == (60, 3)
+
+
+def test_the_path_goes_on_while_it_is_still_rising(rng):
+    X = rng.integers(0, 20, (2000, 2))
+    noiseless, noise = (BinarsityRegressorCV(6).fit(X, y) for y in (X[:, 0] % 3, rng.random(2000)))
+    assert [len(model.cv_results_["alphas"]) for model in (noiseless, noise)] == [12, 6]
+    assert_allclose(noiseless.predict(X), X[:, 0] % 3, atol=0.01)
