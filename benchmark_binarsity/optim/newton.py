@@ -50,7 +50,10 @@ class Newton(Core):
             coef, quadratic = self._minimise_model(penalty, blocks, INNER_REDUCTION * residual)
             stepped = self._search_line(penalty, coef, quadratic)
             if stepped is None:
-                return
+                if self._gram is None:
+                    return
+                self._gram, self._effort = None, MAX_EFFORT  # try again with the exact Hessian
+                continue
             self.point, last_residual = stepped, residual
             yield stepped
 

@@ -73,7 +73,8 @@ class Lasso(Method):
 class Svm(Method):
     def get_estimator(self, data: Data) -> Any:
         if data.has_classes:
-            return svm.SVC(cache_size=1000, max_iter=2_000_000)
+            # Unweighted, the hinge gives up on a rare class, and its scores rank poorly.
+            return svm.SVC(class_weight="balanced", cache_size=1000, max_iter=2_000_000)
         regressor = svm.SVR(cache_size=1000, max_iter=2_000_000)
         scaled = TransformedTargetRegressor(regressor, transformer=StandardScaler())
         return scaled if data.kind == "regression" else None
