@@ -33,7 +33,7 @@ class Newton(Core):
         self._effort = 0  # each unit doubles the Gram matrix's cells and rows
 
     def iterates(self, penalty: Penalty) -> Iterator[Point]:
-        last_residual, n_slow = np.inf, 0
+        best_residual, n_slow = np.inf, 0
         self._effort = max(self._effort - 1, 0)
         while True:
             point = self.point
@@ -42,7 +42,7 @@ class Newton(Core):
             residual = dot(point.curvature, (proposal - point.coef) ** 2)
             cuts = penalty.jump_mask(point.coef) | penalty.jump_mask(proposal)
             blocks = np.logical_or.reduceat(cuts, penalty.starts[:-1]).nonzero()[0]
-            n_slow = n_slow + 1 if residual > SLOW * last_residual else 0
+            n_slow = n_slow + 1 if residual > SLOW * best_residual else 0
             if n_slow and n_slow % 4 == 0:
                 self._effort = min(self._effort + 1, MAX_EFFORT)
             if n_slow or self._gram is None or not self._gram.covers(blocks):
@@ -54,7 +54,7 @@ class Newton(Core):
                     return
                 self._gram, self._effort = None, MAX_EFFORT  # try again with the exact Hessian
                 continue
-            self.point, last_residual = stepped, residual
+            self.point, best_residual = stepped, min(residual, best_residual)
             yield stepped
 
     def _evaluate(self, coef: np.ndarray, intercept: float) -> Point:
@@ -101,10 +101,11 @@ class Newton(Core):
             trial = self._evaluate(between, point.intercept + length * shift)
             if length * quadratic > 1000 * self.problem.noise:
                 decrease = objective - trial.loss - penalty.value(between)
-                if decrease > 0.05 * length * quadratic:
+                # A perfect model gives a half. Far less means a step that would swing back.
+                if decrease > 0.2 * length * quadratic:
                     return trial
             # Objectives this close differ by rounding, but slopes still show an overshoot.
-            elif point.secant(trial) <= 1.8 * length * quadratic:
+            elif point.secant(trial) <= 1.6 * length * quadratic:
                 return trial
             length /= 2
         return None

@@ -1,7 +1,7 @@
 import pytest
 from sklearn.metrics import mean_poisson_deviance, roc_auc_score
 
-from benchmark_binarsity import BinarsityClassifierCV, BinarsityRegressorCV
+from benchmark_binarsity import BinarsityClassifierCV, BinarsityRegressor, BinarsityRegressorCV
 from benchmark_binarsity.data.catalogue import load_tabular
 
 pytestmark = pytest.mark.usefixtures("real_data")
@@ -21,3 +21,11 @@ def test_claim_counts_with_exposure():
     train, test = load_tabular("fremtpl2").split(0)
     model = BinarsityRegressorCV(loss="poisson").fit(train.X, train.y, exposure=train.exposure)
     assert mean_poisson_deviance(test.y, model.predict(test.X, test.exposure)) < 0.312 * 1.005
+
+
+@pytest.mark.parametrize("split", range(3))
+def test_newton_does_not_swing_between_nested_features(split):
+    """Area is a coarsening of Density, which an approximate Hessian can count twice."""
+    train, _ = load_tabular("fremtpl2").split(split)
+    model = BinarsityRegressor(4e-6, loss="poisson").fit(train.X, train.y, exposure=train.exposure)
+    assert model.n_iter_ < 25
