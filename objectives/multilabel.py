@@ -1,6 +1,7 @@
 """How many labels does a rule miss, and does it keep to its budget of false positives?"""
 
 import time
+import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -41,17 +42,21 @@ class Task:
             slack = np.abs(predict_proba(test.X) - test.truth).max(axis=0).sum()
         rows = []
         for settings, predict in rules:
-            predict(test.X[:2])  # loads the kernels
-            start = time.perf_counter()
-            chosen = predict(test.X)
-            row = {"predict_time": time.perf_counter() - start}
+            with warnings.catch_warnings(record=True, action="always") as caught:
+                predict(test.X[:2])  # loads the kernels
+                start = time.perf_counter()
+                chosen = predict(test.X)
+                row: dict[str, Any] = {"predict_time": time.perf_counter() - start}
+            # Such as too few calibration rows for this budget.
+            said = {str(each.message) for each in caught or () if each.category is UserWarning}
+            row["note"] = "; ".join(filter(None, [measured.get("note"), *sorted(said)]))
             k, beta = settings.get("k"), settings.get("beta")
             row |= {"k": np.nan if k is None else k, "beta": np.nan if beta is None else beta}
             row |= _observed(test.y, chosen, beta)
             if test.truth is not None and (k, beta) != (None, None):
                 row |= _against_oracle(test.truth, sparse.csr_array(chosen).toarray(), k, beta)
                 row["budget_bound"] = row["beta"] + slack
-            rows.append(row | measured | about)
+            rows.append(measured | row | about)
         return rows
 
     def one_result(self) -> dict[str, Any]:

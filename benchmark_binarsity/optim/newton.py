@@ -47,7 +47,9 @@ class Newton(Core):
                 self._effort = min(self._effort + 1, MAX_EFFORT)
             if n_slow or self._gram is None or not self._gram.covers(blocks):
                 self._gram = self._measure_gram(penalty, cuts, blocks)
-            coef, quadratic = self._minimise_model(penalty, blocks, INNER_REDUCTION * residual)
+            coef, quadratic = self._minimise_model(
+                penalty, blocks, INNER_REDUCTION * residual, n_slow
+            )
             stepped = self._search_line(penalty, coef, quadratic)
             if stepped is None:
                 if self._gram is None:
@@ -82,13 +84,15 @@ class Newton(Core):
         return Gram.measure(self.problem, self.point, self._current_rows(), cells, n_samples)
 
     def _minimise_model(
-        self, penalty: Penalty, blocks: np.ndarray, tolerance: float
+        self, penalty: Penalty, blocks: np.ndarray, tolerance: float, n_slow: int
     ) -> tuple[np.ndarray, float]:
         if self._gram is not None:
             return minimise_with_gram(self._gram, self.point, penalty, blocks, tolerance)
         row_curvature = self._current_rows().imag / self.problem.total_weight
         design = self.problem.design
-        return minimise_with_rows(design, row_curvature, self.point, penalty, blocks, tolerance)
+        return minimise_with_rows(
+            design, row_curvature, self.point, penalty, blocks, tolerance, n_slow
+        )
 
     def _search_line(self, penalty: Penalty, coef: np.ndarray, quadratic: float) -> Point | None:
         point, shift = self.point, self.point.intercept_step

@@ -50,11 +50,13 @@ def minimise_with_rows(
     penalty: Penalty,
     blocks: np.ndarray,
     tolerance: float,
+    n_slow: int,
 ) -> tuple[np.ndarray, float]:
+    """After slow iterations it sweeps for longer, since stopping throws the momentum away."""
     model = point.coef, point.gradient, point.curvature
     sweep = partial(sweep_rows, design, row_curvature, penalty, blocks, model)
     start = np.concatenate([point.coef, np.zeros(design.n_rows)])
-    state, quadratic, _ = _accelerate(sweep, start, tolerance, MAX_SWEEPS)
+    state, quadratic, _ = _accelerate(sweep, start, tolerance, MAX_SWEEPS * min(1 + n_slow, 15))
     return state[: design.n_coefs].copy(), quadratic
 
 

@@ -173,7 +173,7 @@ def caveats(results: Results) -> list[dict[str, str]]:
     ):
         last = rows.groupby("idx_rep").tail(1)
         notes = {
-            part for note in last.get("note", pd.Series()).dropna() for part in note.split("; ")
+            part for note in rows.get("note", pd.Series()).dropna() for part in note.split("; ")
         }
         if (
             last["p_obj_task"].iloc[0] == "optimization"

@@ -163,3 +163,10 @@ def test_every_estimator_under_a_rule(estimator):
 def test_the_true_budget_stays_within_its_bound():
     for row in fit("multilabel_fp_control", simulate_labels(600, 10, 3, 1))[1]:
         assert row["conditional_budget"] <= row["budget_bound"] < row["beta"] + 2
+
+
+def test_too_few_calibration_rows_are_noted():
+    data = simulate_labels(300, 10, 3, 1)
+    short, enough = fit("multilabel_fp_control", data, {"calibrate": True}, betas=[0.1, 1])[1]
+    assert "Too few calibration rows" in short["note"]
+    assert not enough["note"]
