@@ -33,6 +33,9 @@ def _axis(label: str, is_log: bool, values: list[float]) -> dict[str, Any]:
         # Plotly's own minor labels are bare digits, which read as seconds.
         ticks = [digit * 10.0**power for power in range(-9, 9) for digit in (1, 2, 5)]
         axis |= {"tickvals": ticks, "ticktext": [f"{tick:g}" for tick in ticks]}
+    if is_log and values and max(values) < 10 * min(values):
+        middle = np.log10(max(values) * min(values)) / 2
+        axis["range"] = [middle - 0.6, middle + 0.6]  # so that a flat curve looks flat
     return axis | {"type": "log" if is_log else "linear"}
 
 
