@@ -4,7 +4,7 @@ from typing import Any
 
 from benchmark_binarsity.data.dataset import Data, Unavailable
 from benchmark_binarsity.data.user_file import UserFile
-from benchmark_binarsity.plugins.base import OTHER_TASK, DataPlugin, inert
+from benchmark_binarsity.plugins.base import OTHER_TASK, DataPlugin
 
 
 class Dataset(DataPlugin):
@@ -19,11 +19,6 @@ class Dataset(DataPlugin):
 
     def _files(self) -> list[Path]:
         return [Path(self.path)] if self.path and Path(self.path).is_file() else []
-
-    def __repr__(self) -> str:
-        # The whole path would crowd every title.
-        name = super().__repr__()
-        return name.replace(inert(self.path), inert(Path(self.path).name)) if self.path else name
 
     def load(self) -> Data:
         if self.path is None:

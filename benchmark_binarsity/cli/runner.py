@@ -119,8 +119,10 @@ def _one_at_a_time(runs: list[dict[str, Any]], progress: Any) -> Iterator[Finish
             except BrokenProcessPool:
                 yield [], _key(run), "crashed", "its process died: a fault, or too little memory"
                 pool = ProcessPoolExecutor(1)
-    finally:
+    except BaseException:
         pool.shutdown(kill_workers=True)
+        raise
+    pool.shutdown()
 
 
 def run_benchmark(

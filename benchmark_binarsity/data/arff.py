@@ -55,6 +55,8 @@ def read_arff(path: Path) -> Arff:
             content = arff.load(counted(lines), encode_nominal=True, return_type=layout)
             rows = list(content["data"])
     except arff.ArffException as error:
+        if not line_number:
+            raise ValueError(f"{path.name} is empty.") from None
         error.line = line_number
         problem = _describe(error)
         raise ValueError(f"{path.name}, line {line_number}: {problem}") from None

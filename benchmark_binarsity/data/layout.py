@@ -1,8 +1,11 @@
 """Finding the table among a sheet's cells: its header, and the titles and totals around it."""
 
+import re
+
 import pandas as pd
 
 _TOTAL = r"(?i)(?:grand |sub)?(?:totals?|sum|summe|gesamt)\s*:?"
+_DASHES = r"[-=_–—]*"
 _NUMBER = r"[-+]?(?:\d[\d,.]*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
@@ -72,4 +75,8 @@ def _not_data(header: pd.Series, body: pd.DataFrame, n_filled: pd.Series) -> pd.
     is_repeat.iloc[0] |= is_unit.all() or (
         is_unit.sum() > 1 and not second.str.fullmatch(_NUMBER).any()
     )
-    return is_footer | (is_lone & leading.str.startswith("#")) | is_repeat
+    is_rule = leading.str.fullmatch(_DASHES)
+    is_rule[is_rule] = (
+        body[is_rule].map(lambda cell: re.fullmatch(_DASHES, cell)).notna().all(axis=1)
+    )
+    return is_footer | is_rule | (is_lone & leading.str.startswith("#")) | is_repeat

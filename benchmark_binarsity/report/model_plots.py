@@ -112,7 +112,7 @@ def plot_path(model: Any) -> Figure:
         axes.set_ylabel(
             f"validation {'−deviance' if model.scoring is None else scoring}", color=LINE
         )
-        axes.legend(frameon=False, loc="center right")
+        axes.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
         twin = axes.twinx()
         twin.plot(alphas, jumps, color="grey")
         twin.set_ylabel("jumps", color="grey")

@@ -1,9 +1,13 @@
 """A Benchopt result file, arranged for summaries."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
+
+from ..plugins.base import inert
 
 PALETTE = [
     "#1f5fa8", "#e07b00", "#2a9d4b", "#c8322c", "#8356b5", "#8c564b", "#d3569f", "#17a2b8",
@@ -36,6 +40,11 @@ class Results:
             self.rows = pd.DataFrame(columns=["p_obj_task", "solver_name"])
         elif "p_obj_task" not in frame or "kind" not in self.rows:
             raise ValueError("These are not results of the binarsity benchmark.")
+        if "p_dataset_path" in frame and frame["p_dataset_path"].nunique() == 1:
+            # Folders only matter where they tell two files apart.
+            path = frame["p_dataset_path"].dropna().iloc[0]
+            whole, short = inert(path), inert(Path(path).name)
+            self.rows["dataset_name"] = self.rows["dataset_name"].str.replace(whole, short)
         # Each method keeps one colour throughout. The tasks share no method.
         self.colours = {
             name: PALETTE[position % len(PALETTE)]
@@ -57,14 +66,16 @@ class Results:
         for _, case in rows.groupby(keys, sort=False) if len(rows) else ():
             first = case.iloc[0]
             settings = first["objective_name"].removesuffix("]").partition(",")[2]
+            if rows["objective_name"].nunique() == 1:
+                settings = re.sub(r"budget=[^,]*", "", settings).replace(",,", ",").strip(",")
             title = data_title(first)
             yield f"{title}, {settings}" if by_objective and settings else title, case
 
 
 def data_title(row: pd.Series) -> str:
     name, note = row["dataset_name"], row["data_note"]
-    if "[set=" in name:
-        name = name.partition("[set=")[2].removesuffix("]").replace(",", ", ")
+    if named := re.fullmatch(r"(?:tabular|multilabel|file)\[(?:set|path)=(.*)\]", name):
+        name = re.sub(r",(?=\w+=)", ", ", re.sub(r"=\('([^']*)',\)", r"=\1", named[1]))
     return f"{name} ({note})" if note and not name.startswith(note) else name
 
 

@@ -75,6 +75,7 @@ def test_extreme_classification_text(ending, tmp_path):
         (SPARSE + "{9 1}\n", "a.arff", 2, "line 11"),
         (DENSE.replace("z numeric", "z"), "a.arff", 2, "line 4"),
         (DENSE + "1,2,?,0\n", "a.arff", 2, "'a' must be 0 or 1"),
+        ("", "a.arff", 2, "is empty"),
         (HEADER, "a.arff", 2, "no data rows"),
         (DENSE, "a.arff", None, "labels="),
         (

@@ -36,6 +36,8 @@ SAME = {
     "title": "Customers, spring 2024\n\n" + CLEAN,
     "padded title": "Customers,,,,\n,,,,\n" + CLEAN,
     "units": f"{HEADER}\n,(EUR),(%),,\n{BODY}",
+    "no units": f"{HEADER}\n,-,-,,\n{BODY}",
+    "a rule": f"{HEADER}\n---,---,---,---,---\n{BODY}",
     "empty rows": CLEAN.replace("\n", "\n\n  \n,,,,\n"),
     "footer": CLEAN + "Total,24250.5,0.875,,\nSource: the ledger\n",
     "repeated header": CLEAN + HEADER,

@@ -99,3 +99,14 @@ def test_the_theorys_rates_hold(rng):
     small, large = illustrations.additive_errors(np.array([2000, 64_000]), 3, 1)
     assert -0.85 < np.log(large / small) / np.log(32) < -0.55
     assert 0 < illustrations.excess_risk(4, 64_000, rng) < 5 * 4 * np.log(320) / 64_000
+
+
+def test_files_of_one_name_in_two_folders_stay_apart(results):
+    def rows_of(path):
+        return results.rows.assign(dataset_name=f"file[path={path},target=y]", p_dataset_path=path)
+
+    def titles(*paths):
+        return list(dict(Results(pd.concat(map(rows_of, paths))).cases("prediction")))
+
+    assert titles("a/t.csv") == ["t.csv, target=y"]
+    assert titles("a/t.csv", "b/t.csv") == ["a/t.csv, target=y", "b/t.csv, target=y"]
