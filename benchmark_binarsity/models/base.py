@@ -206,7 +206,7 @@ class BinarsityEstimator(TableEstimator):
                 check_number(getattr(self, name), f"{name}, unless it is 'auto',", Real, 0, np.inf)
         binned = Binned(rows, self._settings(rows.table))
         noise = self._noise_level(binned.rows)
-        alpha = auto_alpha(binned.rows, noise) if self.alpha == "auto" else float(self.alpha)
+        alpha = auto_alpha(binned, noise) if self.alpha == "auto" else float(self.alpha)
         given = self.interaction_alpha
         return self._refit(binned, alpha, AUTO_PAIR_ALPHA * noise if given == "auto" else given)
 

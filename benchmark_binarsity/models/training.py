@@ -171,8 +171,10 @@ class AdditiveFit:
         return Model(intercept, effects, [], n_jumps, solution.gap, solution.n_iter), solution
 
 
-def auto_alpha(rows: Rows, noise_level: float) -> float:
+def auto_alpha(binned: Binned, noise_level: float) -> float:
     """A quarter of the noise level on tall data. Wide data needs more, to keep noise out."""
-    n_columns = len(rows.table.names)
+    rows, n_columns = binned.rows, len(binned.binning.features)
+    if binned.settings.penalty == "group-lasso":  # its weights are the roots of the blocks' sizes
+        noise_level /= np.sqrt(binned.design.sizes.mean())
     wide = 0.25 * np.sqrt(1 + 50 * n_columns / rows.size)
     return float(min(wide, np.sqrt(np.log(2 * n_columns) / 4)) * noise_level)

@@ -79,7 +79,7 @@ def _fit_binning_once(model: BinarsityEstimator, X: Any, n_labels: int, target: 
 
     def fit_label(label: int) -> Any:
         return AdditiveFit(binned, label).fit(
-            auto_alpha(rows, rows.noise_level(model._loss, label))
+            auto_alpha(binned, rows.noise_level(model._loss, label))
         )
 
     models = thread_map(fit_label, range(n_labels), model._n_threads)

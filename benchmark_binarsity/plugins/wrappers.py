@@ -15,6 +15,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import ConvergenceWarning
 
 MIN_SPLINE_VALUES = 5
+RIDGES = (0.01, 1.0, 100.0)
 
 
 def splines_a_feature(n_features: int) -> int:
@@ -42,26 +43,34 @@ class Gam(BaseEstimator):
         self.lam = lam
 
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> Self:
+        # Its iterations have no line search. A ridge keeps nearly separable classes from
+        # diverging, and the slightest one that does is used.
+        for ridge in RIDGES:
+            self.gam_ = self._unfitted(X, ridge)
+            try:
+                # It reports non-convergence by printing.
+                with contextlib.redirect_stdout(io.StringIO()) as said, np.errstate(all="ignore"):
+                    self.gam_.fit(X, y, weights=sample_weight)
+                break
+            except pygam.utils.OptimizationError:
+                if ridge == RIDGES[-1]:
+                    raise
+        if "did not converge" in said.getvalue():
+            warnings.warn("pyGAM did not converge.", ConvergenceWarning, stacklevel=2)
+        return self
+
+    def _unfitted(self, X: np.ndarray, ridge: float) -> pygam.GAM:
         n_values = np.array([len(np.unique(column)) for column in X.T])
         most = splines_a_feature(int(np.sum(n_values >= MIN_SPLINE_VALUES)))
+        penalties = ["derivative", "l2"]
         terms = [
-            pygam.s(k, n_splines=int(min(count, most)), lam=self.lam)
+            pygam.s(k, n_splines=int(min(count, most)), penalties=penalties, lam=[self.lam, ridge])
             if count >= MIN_SPLINE_VALUES
             else pygam.l(k, lam=1.0)
             for k, count in enumerate(n_values)
         ]
         link = {"normal": "identity", "binomial": "logit", "poisson": "log"}[self.family]
-        # A slight ridge on the splines too keeps nearly separable classes from diverging.
-        for term in terms:
-            if isinstance(term, pygam.terms.SplineTerm):
-                term.penalties, term.lam = ["derivative", "l2"], [self.lam, 0.01]
-        self.gam_ = pygam.GAM(reduce(operator.add, terms), 50, distribution=self.family, link=link)
-        # It reports non-convergence by printing.
-        with contextlib.redirect_stdout(io.StringIO()) as printed, np.errstate(all="ignore"):
-            self.gam_.fit(X, y, weights=sample_weight)
-        if "did not converge" in printed.getvalue():
-            warnings.warn("pyGAM did not converge.", ConvergenceWarning, stacklevel=2)
-        return self
+        return pygam.GAM(reduce(operator.add, terms), 50, distribution=self.family, link=link)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.gam_.predict_mu(X)

@@ -29,9 +29,13 @@ def _number(value: float) -> str:
     return "–" if np.isnan(value) else f"{value:#.4g}" if abs(value) < 1000 else f"{value:,.0f}"
 
 
+def _brief(value: float, sign: str = "") -> str:
+    return f"{value:{sign}.2g}" if abs(value) < 99 else f"{value:{sign},.0f}"
+
+
 def _spread(values: pd.Series) -> str:
     mean = _number(values.mean())
-    return f"{mean} ± {values.std():.2g}" if values.count() > 1 else mean
+    return f"{mean} ± {_brief(values.std())}" if values.count() > 1 else mean
 
 
 def paired_margin(differences: pd.Series, test_to_train: float) -> float:
@@ -59,7 +63,9 @@ def prediction_table(title: str, rows: pd.DataFrame) -> Table:
         own = rows[rows["solver_name"] == method]
         differences = by_split[method] - by_split[order[0]]
         margin = paired_margin(differences, (own["test_rows"] / own["rows"]).mean())
-        distance = f"{differences.mean():+.2g}" + ("" if np.isnan(margin) else f" ± {margin:.2g}")
+        distance = _brief(differences.mean(), "+") + (
+            "" if np.isnan(margin) else f" ± {_brief(margin)}"
+        )
         verdict = "worse" if abs(differences.mean()) > margin else TIED
         verdict = "one split cannot say" if np.isnan(margin) else verdict
         verdict += " (subsampled)" if own["note"].str.contains("subsampled").any() else ""
