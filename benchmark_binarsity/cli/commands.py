@@ -62,7 +62,7 @@ def run(
     config: str | None, output: Path, jobs: int | None, parallel_config: Path | None, **given: Any
 ) -> None:
     """Run the default benchmark, or CONFIG: a shipped config's name, or a YAML file."""
-    from .session import prepare, read_config, run_and_report
+    from .workflow import prepare, read_config, run_and_report
 
     folder = prepare(output)
     settings = read_config(config, folder) if config else {}
@@ -119,7 +119,7 @@ def compare(
     is_multilabel = user_file.load().kind == "multilabel"
     click.echo("\n  ".join([f"Read {file.name}:", *user_file.notes]))
 
-    from .session import prepare, run_and_report
+    from .workflow import prepare, run_and_report
 
     task = "multilabel" if is_multilabel else "prediction"
     config = {

@@ -12,6 +12,8 @@ from ..models import estimators
 from ..models.base import DEFAULT_BINS
 from .protocol import Method, PredictionProblem, tuning_score
 
+_MULTIPLES = (0.25, 0.6, 0.1, 1.5, 0.4, 0.04, 0.16, 1.0)  # of the noise level
+
 
 class _ChoosesOnly:
     """Cross-validation without the refit, which the protocol times apart."""
@@ -70,7 +72,7 @@ class Binarsity(Method):
             else estimators.BinarsityRegressorCV
         )
         search = type("Search", (_ChoosesOnly, *self._mixins, base), {})(
-            problem.candidates or 20,
+            _alphas(data, problem.candidates),
             cv=problem.folds(),
             scoring=partial(tuning_score, data.kind),
             n_jobs=problem.threads,
@@ -97,6 +99,13 @@ class GroupLasso(Binarsity):
 
     def _bin_counts(self) -> list[int]:
         return [16, 8, 50]
+
+
+def _alphas(data: Data, candidates: int | None) -> Any:
+    """The whole path, or for a short search the most promising values: those around "auto"."""
+    if candidates is None or candidates > len(_MULTIPLES):
+        return candidates or 20
+    return np.multiply(_MULTIPLES[:candidates], np.std(data.y) / np.sqrt(len(data)))
 
 
 @cache

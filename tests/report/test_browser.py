@@ -100,4 +100,4 @@ def test_dashboard_with_local_scripts(folder, page):
         page.locator("span.view", has_text=tab).click()
         assert (page.locator(".point").count() > 0) == has_data
     page.locator("span.view", has_text="Leaderboard").click()
-    page.get_by_role("cell", name="lasso").wait_for()
+    page.locator("td", has_text="lasso").wait_for()
