@@ -1,7 +1,9 @@
 """ARFF files, dense or sparse, on liac-arff."""
 
 import gzip
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import dropwhile
 from pathlib import Path
@@ -21,6 +23,7 @@ class Arff:
     # Nominal cells hold their value's position; so an entry left out of a sparse row is the
     # first value declared. Missing cells are None.
     rows: list[Any]
+    lines: list[int]  # of each row in the file
     is_sparse: bool
 
     def matrix(self) -> sparse.csc_array:
@@ -33,9 +36,16 @@ class Arff:
         return sparse.csc_array((values, (rows, columns)), (len(self.rows), len(self.names)))
 
 
-def open_text(path: Path) -> IO[str]:
+@contextmanager
+def open_text(path: Path) -> Iterator[IO[str]]:
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, "rt", encoding="utf-8-sig")
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            yield file
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path.name} is not UTF-8 text: save it as UTF-8.") from error
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise ValueError(f"{path.name} is cut short, damaged or not gzip: {error}") from error
 
 
 def read_arff(path: Path) -> Arff:
@@ -48,26 +58,26 @@ def read_arff(path: Path) -> Arff:
             # liac-arff wants a space after a keyword, where ARFF allows any white space.
             yield " ".join(line.split(maxsplit=1)) if line.lstrip().startswith("@") else line
 
-    try:
-        is_sparse = _first_row(path).startswith("{")
-        with open_text(path) as lines:
+    is_sparse = _first_row(path).startswith("{")
+    with open_text(path) as file:
+        try:
             layout = arff.LOD_GEN if is_sparse else arff.DENSE_GEN
-            content = arff.load(counted(lines), encode_nominal=True, return_type=layout)
-            rows = list(content["data"])
-    except arff.ArffException as error:
-        if not line_number:
-            raise ValueError(f"{path.name} is empty.") from None
-        error.line = line_number
-        problem = _describe(error)
-        raise ValueError(f"{path.name}, line {line_number}: {problem}") from None
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path.name} is not UTF-8 text: save it as UTF-8.") from error
-    except (ValueError, OverflowError, EOFError, gzip.BadGzipFile) as error:
-        raise ValueError(f"{path.name}, line {line_number}: {error}") from error
-    if not rows:
+            content = arff.load(counted(file), encode_nominal=True, return_type=layout)
+            numbered = [(row, line_number) for row in content["data"]]
+        except UnicodeDecodeError:
+            raise
+        except arff.ArffException as error:
+            if not line_number:
+                raise ValueError(f"{path.name} is empty.") from None
+            error.line = line_number
+            raise ValueError(f"{path.name}, line {line_number}: {_describe(error)}") from None
+        except (ValueError, OverflowError) as error:
+            raise ValueError(f"{path.name}, line {line_number}: {error}") from error
+    if not numbered:
         raise ValueError(f"{path.name} has no data rows.")
-    names, types = zip(*content["attributes"], strict=True)
-    return Arff(content["relation"], list(names), list(types), rows, is_sparse)
+    names, types = map(list, zip(*content["attributes"], strict=True))
+    rows, lines = map(list, zip(*numbered, strict=True))
+    return Arff(content["relation"], names, types, rows, lines, is_sparse)
 
 
 def _describe(error: Exception) -> str:

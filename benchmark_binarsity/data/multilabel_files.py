@@ -7,6 +7,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from .arff import Arff, open_text, read_arff
@@ -71,6 +72,8 @@ def _label_columns(content: Arff, path: Path, labels: Any) -> list[int]:
         raise ValueError(f"{labels} is not valid XML: {error}") from error
     if (unknown := names - set(content.names)) or not names:
         raise ValueError(f"{labels} must list labels of {path.name}, but lists {list(unknown)}.")
+    if len(names) == len(columns):
+        raise ValueError(f"{labels} lists every attribute of {path.name}, which leaves no feature.")
     return [column for column in columns if content.names[column] in names]
 
 
@@ -80,34 +83,28 @@ def _feature(content: Arff, cells: sparse.csc_array, column: int) -> sparse.csc_
     if not isinstance(declared, list) or declared == ["0", "1"]:
         return values
     positions = values.toarray()
-    spelled = [_FLAGS.get(value.lower(), value) for value in declared]
-    try:
-        meanings = np.array(spelled, dtype=float)[:, None]
-    except ValueError:
-        meanings = sparse.eye_array(len(declared), format="csr")
-        rows = meanings[np.nan_to_num(positions[:, 0]).astype(int)]
+    codes = np.nan_to_num(positions[:, 0]).astype(int)
+    meanings = pd.to_numeric([_FLAGS.get(value.lower(), value) for value in declared], "coerce")
+    if np.isnan(meanings).any() or len(set(meanings)) < len(declared):
+        rows = sparse.eye_array(len(declared), format="csr")[codes]
         return sparse.csc_array(rows.multiply(~np.isnan(positions)))
-    numbers = meanings[np.nan_to_num(positions[:, 0]).astype(int)]
-    return sparse.csc_array(np.where(np.isnan(positions), np.nan, numbers))
+    return sparse.csc_array(np.where(np.isnan(positions), np.nan, meanings[codes, None]))
 
 
 def _label(content: Arff, cells: sparse.csc_array, column: int, path: Path) -> sparse.csc_array:
-    values = _feature(content, cells, column)
-    if values.shape[1] != 1 or (values.data != 1).any():
-        name = content.names[column]
-        raise ValueError(
-            f"{path.name}: label {name!r} must be 0 or 1 in every row, and not missing."
-        )
+    values, name = _feature(content, cells, column), content.names[column]
+    if values.shape[1] != 1:
+        raise ValueError(f"{path.name}: label {name!r} must take only the values 0 and 1.")
+    if len(wrong := values.indices[values.data != 1]):
+        line = content.lines[wrong.min()]
+        raise ValueError(f"{path.name}, line {line}: label {name!r} is missing, or not 0 or 1.")
     return values.astype(np.int8)
 
 
 def _read_extreme(path: Path) -> tuple[Any, sparse.csr_matrix, list[str]]:
     """A header `rows features labels`, then rows of `label,label feature:value ...`."""
     with open_text(path) as file:
-        try:
-            header, *lines = file.read().splitlines() or [""]
-        except UnicodeDecodeError as error:
-            raise ValueError(f"{path.name} is not UTF-8 text: save it as UTF-8.") from error
+        header, *lines = file.read().splitlines() or [""]
     if not re.fullmatch(r"\s*\d+\s+\d+\s+\d+\s*", header):
         raise ValueError(
             f"{path.name}, line 1: expected 'rows features labels'. (ARFF files must end in .arff.)"

@@ -1,6 +1,6 @@
 """What the four estimators share: parameters, fitting at a given α, and scoring rows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import wraps
 from numbers import Integral, Real
 from os import PathLike
@@ -22,7 +22,14 @@ from . import effects, sql, storage
 from .binning import Binning
 from .model import Model
 from .pairs import PairFit
-from .table import Table, read_table_as, read_training_table, select_columns, standardise
+from .table import (
+    Table,
+    one_a_column,
+    read_table_as,
+    read_training_table,
+    select_columns,
+    standardise,
+)
 from .training import AdditiveFit, Binned, Rows, Settings, auto_alpha
 from .validation import count_jumps
 
@@ -64,6 +71,9 @@ class TableEstimator(BaseEstimator):
     def _read_for_fit(self, X: Any) -> Table:
         check_number(self.n_bins, "n_bins", Integral, 2, MAX_BINS)
         check_choice(self.binning, "binning", ["quantile", "uniform"])
+        for name, value in self.get_params(deep=False).items():
+            if isinstance(value, Iterator) and name != "cv":
+                raise ValueError(f"{name} is an iterator, which gets used up: pass a list.")
         table = read_training_table(standardise(X), self.categorical_features)
         validate_data(self, X, skip_check_array=True)
         return table
@@ -168,11 +178,7 @@ class BinarsityEstimator(TableEstimator):
         if wanted is None:
             return directions
         if not isinstance(wanted, Mapping):
-            if len(wanted) != len(names):
-                raise ValueError(
-                    f"monotonic_cst has {len(wanted)} values for {len(names)} columns."
-                )
-            wanted = dict(enumerate(wanted))
+            wanted = dict(zip(names, one_a_column(wanted, names, "monotonic_cst"), strict=True))
         indices = select_columns(wanted, names, "monotonic_cst")
         for index, direction in zip(indices, wanted.values(), strict=True):
             check_choice(direction, f"monotonic_cst for {names[index]!r}", [-1, 0, 1])

@@ -9,7 +9,8 @@ from ..core.design import Design, block_starts
 from ..core.jit import kernel
 from ..core.threads import row_ranges, thread_map
 from .edges import find_edges
-from .table import Kind, Level, Levels, Table
+from .levels import Level, Levels, loosely
+from .table import Kind, Table
 
 # Above this many rows, edges come from a sample of this size.
 EXACT_ROWS = 100_000
@@ -23,6 +24,8 @@ class Feature:
     kind: Kind
     edges: np.ndarray = field(default_factory=lambda: np.empty(0))
     levels: list[Level] = field(default_factory=list)
+    # Declared ranks that no training row had, each with a neighbour's code.
+    stand_ins: list[tuple[Level, int]] = field(default_factory=list)
 
     @property
     def has_levels(self) -> bool:
@@ -41,8 +44,11 @@ class Feature:
         return self.n_bins + 1 + self.has_levels
 
     def encode_levels(self, column: Levels) -> np.ndarray:
-        known = {level: code for code, level in enumerate(self.levels)}
-        codes = [known.get(value, self.n_bins + 1) for value in column.values]
+        known = {level: code for code, level in enumerate(self.levels)} | dict(self.stand_ins)
+        if unknown := [value for value in column.values if value not in known]:
+            similar = {loosely(level): code for level, code in known.items()}
+            known |= {value: similar.get(loosely(value), self.n_bins + 1) for value in unknown}
+        codes = [known[value] for value in column.values]
         is_text = [{isinstance(v, str) for v in values} for values in (column.values, self.levels)]
         # "01" and 1 are different levels: every row would silently count as unseen.
         if all(is_text) and is_text[0].isdisjoint(is_text[1]):
@@ -72,9 +78,7 @@ class Binning:
         def fit_feature(index: int) -> Feature:
             name, kind = table.names[index], table.kinds[index]
             if kind in ("levels", "ranks"):
-                column = table.columns[index]
-                counts = np.bincount(column.codes.astype(np.int64) + 1)[1:]
-                return Feature(name, kind, levels=[column.values[k] for k in counts.nonzero()[0]])
+                return _with_levels(name, kind, table.columns[index])
             values = sample.numbers(index)
             values = values if values.dtype == np.float32 else values.astype(float, copy=False)
             return Feature(name, kind, find_edges(values, weights, n_bins, strategy))
@@ -112,6 +116,15 @@ class Binning:
         for start, depth, feature in zip(starts, depths, self.features, strict=False):
             trees[start + _tree_nodes(depth)[: len(feature.edges)]] = feature.edges
         return trees, starts
+
+
+def _with_levels(name: str, kind: Kind, column: Levels) -> Feature:
+    values = column.values
+    is_seen = np.bincount(column.codes.astype(np.int64) + 1, minlength=len(values) + 1)[1:] > 0
+    below = np.maximum(is_seen.cumsum() - 1, 0).tolist()
+    absent = np.flatnonzero(~is_seen & (kind == "ranks" and is_seen.any()))
+    levels = [values[k] for k in np.flatnonzero(is_seen)]
+    return Feature(name, kind, levels=levels, stand_ins=[(values[k], below[k]) for k in absent])
 
 
 @cache

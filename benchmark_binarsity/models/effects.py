@@ -62,13 +62,10 @@ def _pair_rows(binning: Binning, counts: np.ndarray, pair: PairEffect) -> list[d
             pair.features, pair.cells, pair_regions(binning, counts, pair), ("", "_2"), strict=True
         )
     ]
-    rows, counted = [], set()
+    rows = []
     for row, first in sides[0]:
         for column, second in sides[1]:
-            # Missing values can share a cell with other codes; its rows are counted once.
-            count = 0.0 if (row, column) in counted else pair.counts[row, column]
-            counted.add((row, column))
-            numbers = {"effect": pair.effects[row, column], "count": count}
+            numbers = {"effect": pair.effects[row, column], "count": pair.counts[row, column]}
             rows.append({"term": pair_name(binning, pair)} | first | second | numbers)
     return rows
 

@@ -23,7 +23,22 @@ class Axis:
 
     cell_of: np.ndarray  # for each code; `size` for those that no training row had
     masses: np.ndarray
+    max_cells: int
     has_missing: bool  # if so, in a last cell of their own
+
+    @classmethod
+    def along(
+        cls, traits: np.ndarray, counts: np.ndarray, max_cells: int, has_missing: bool
+    ) -> "Axis":
+        """The codes that have rows, in the order of their traits. Equal ones share a cell."""
+        seen = np.flatnonzero(counts)
+        is_missing = has_missing & (seen == seen[-1])
+        position = np.unique(np.column_stack([is_missing, traits]), axis=0, return_inverse=True)[1]
+        masses = np.bincount(position, counts[seen])
+        cells = _group(masses, max_cells, has_missing)
+        cell_of = np.full(len(counts), cells[-1] + 1)
+        cell_of[seen] = cells[position]
+        return cls(cell_of, np.bincount(cells, masses), max_cells, has_missing)
 
     @property
     def size(self) -> int:
@@ -32,6 +47,10 @@ class Axis:
     def strata(self, n_strata: int) -> np.ndarray:
         """Each cell's stratum. Missing values come on top of `n_strata`."""
         return _group(self.masses, n_strata, self.has_missing)
+
+    def search_strata(self) -> np.ndarray:
+        """Each code's stratum in the search."""
+        return np.append(self.strata(SEARCH_STRATA - self.has_missing), 0)[self.cell_of]
 
 
 def _group(masses: np.ndarray, n_groups: int, keep_last_apart: bool) -> np.ndarray:
@@ -47,9 +66,8 @@ def make_axis(binned: Binned, model: Model, index: int, target: np.ndarray) -> A
     seen = np.flatnonzero(binned.counts[span])
     counts, effects = binned.counts[span][seen], model.effects[span][seen]
     n_cells = AXIS_CELLS * (1 if binned.codes.n_rows < FINE_ROWS else 2)
-    if feature.is_ordered:
-        position, has_missing = np.arange(len(seen)), bool(seen[-1] == feature.n_bins)
-    else:
+    traits: np.ndarray = seen[:, None]
+    if not feature.is_ordered:
         # Levels are ordered by what they predict, never by name. Rare ones share a place: ordering
         # them by their own few targets would leak those targets.
         weighted = target if binned.rows.weights is None else target * binned.rows.weights
@@ -57,12 +75,7 @@ def make_axis(binned: Binned, model: Model, index: int, target: np.ndarray) -> A
         cutoff = np.sort(counts)[-n_cells] if len(seen) > n_cells else 0
         is_common = (counts > cutoff) & (counts >= counts.sum() / 1000)
         traits = np.column_stack([effects.round(9), means.round(9), counts]) * is_common[:, None]
-        position, has_missing = np.unique(traits, axis=0, return_inverse=True)[1], False
-    masses = np.bincount(position, counts)
-    cells = _group(masses, n_cells, has_missing)
-    cell_of = np.full(feature.n_codes, cells[-1] + 1)
-    cell_of[seen] = cells[position]
-    return Axis(cell_of, np.bincount(cells, masses), has_missing)
+    return Axis.along(traits, binned.counts[span], n_cells, bool(seen[-1] == feature.n_bins))
 
 
 def candidates(binned: Binned, model: Model) -> list[int]:
@@ -74,29 +87,37 @@ def candidates(binned: Binned, model: Model) -> list[int]:
     return sorted(free[np.argsort(-strength, kind="stable")[:SEARCH_FEATURES]].tolist())
 
 
-def pair_gains(
-    binned: Binned, axes: dict[int, Axis], pairs: list[tuple[int, int]], derivatives: np.ndarray
-) -> np.ndarray:
-    """How much each pair promises, where a gain of one is what chance gives to one parameter.
+class Residuals:
+    """The rows' slopes + i·curvatures at the additive fit, on a sample if there are many."""
 
-    `derivatives` are the rows' slopes + i·curvatures at the additive fit.
-    """
-    rows = np.arange(len(derivatives))
-    if len(rows) > SEARCH_ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(rows, SEARCH_ROWS, replace=False))
-    strata = np.empty((len(axes), len(rows)), np.uint8)
-    for position, (index, axis) in enumerate(axes.items()):
-        stratum_of = np.append(axis.strata(SEARCH_STRATA - axis.has_missing), 0)[axis.cell_of]
-        strata[position] = stratum_of[binned.codes.column(index)[rows]]
-    sampled = derivatives[rows]
-    grids = _pair_histograms(strata, np.searchsorted(list(axes), pairs), sampled)
-    # A row of weight w stands for w rows, so its squared slope is w times too large.
-    weights = binned.rows.weights
-    repeats = 1 if weights is None else weights[rows] * binned.rows.size / weights.sum()
-    dispersion = np.sum(np.square(sampled.real) / repeats) / sampled.imag.sum() or 1.0
-    five_rows = 5 * dispersion * sampled.imag.mean() / np.mean(repeats)
-    gains = _gains(grids.real, grids.imag * dispersion + 1e-300, five_rows)
-    return gains * len(derivatives) / len(rows)
+    def __init__(self, binned: Binned, derivatives: np.ndarray) -> None:
+        self.codes, self.rows = binned.codes, np.arange(len(derivatives))
+        if len(derivatives) > SEARCH_ROWS:
+            self.rows = np.sort(np.random.default_rng(0).choice(self.rows, SEARCH_ROWS, False))
+        self.sampled = sampled = derivatives[self.rows]
+        # A row of weight w stands for w rows, so its squared slope is w times too large.
+        weights = binned.rows.weights
+        repeats = 1 if weights is None else weights[self.rows] * binned.rows.size / weights.sum()
+        self.moments = sampled.real.copy(), sampled.imag.copy(), np.square(sampled.real) / repeats
+        self.dispersion = self.moments[2].sum() / sampled.imag.sum() or 1.0
+        self.row_variance = self.dispersion * sampled.imag.mean() / np.mean(repeats)
+
+    def gains(self, axes: dict[int, Axis], pairs: list[tuple[int, int]]) -> np.ndarray:
+        """How much each pair promises, where a gain of one is what chance gives to a parameter."""
+        strata = np.empty((len(axes), len(self.rows)), np.uint8)
+        for position, (index, axis) in enumerate(sorted(axes.items())):
+            strata[position] = axis.search_strata()[self.codes.column(index)[self.rows]]
+        grids = _pair_histograms(strata, np.searchsorted(sorted(axes), pairs), self.sampled)
+        gains = _gains(grids.real, grids.imag * self.dispersion + 1e-300, 5 * self.row_variance)
+        return gains * self.codes.n_rows / len(self.rows)
+
+
+def without_margins(slopes: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """Tables of slopes, less what their rows and columns explain on their own."""
+    for axis in (-2, -1, -2, -1):
+        shares = variances / variances.sum(axis, keepdims=True)
+        slopes = slopes - shares * slopes.sum(axis, keepdims=True)
+    return slopes
 
 
 def _gains(slopes: np.ndarray, variances: np.ndarray, damping: float) -> np.ndarray:
@@ -105,9 +126,7 @@ def _gains(slopes: np.ndarray, variances: np.ndarray, damping: float) -> np.ndar
     The whole grid finds intricate shapes in much data; its best quadrants find simple ones in
     little. Both leave out what the two features explain on their own.
     """
-    for axis in (1, 2, 1, 2):
-        shares = variances / variances.sum(axis, keepdims=True)
-        slopes = slopes - shares * slopes.sum(axis, keepdims=True)
+    slopes = without_margins(slopes, variances)
     whole = ((slopes**2 - variances) / (variances + damping)).sum((1, 2))
     parts = zip(_quadrants(slopes), _quadrants(variances), strict=True)
     best = np.sum([slope**2 / (abs(mass) + damping) for slope, mass in parts], axis=0).max((1, 2))

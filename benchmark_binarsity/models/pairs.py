@@ -13,8 +13,9 @@ import numpy as np
 from ..core.design import Design
 from ..core.penalties import CHAIN, Penalty
 from ..optim.driver import CORES
+from .level_order import LevelOrder
 from .model import Model, PairEffect
-from .pair_search import Axis, candidates, make_axis, pair_gains
+from .pair_search import Axis, Residuals, candidates, make_axis
 from .training import AdditiveFit, Binned
 
 MAX_STRATA = 12
@@ -27,11 +28,14 @@ class Grid:
     """
 
     def __init__(
-        self, binned: Binned, features: tuple[int, int], axes: dict[int, Axis], gain: float
+        self, binned: Binned, features: tuple[int, int], axes: tuple[Axis, Axis], gain: float
     ) -> None:
         self.features, self.weight = features, max(gain, 1) ** -0.25
-        self.axes = first, second = axes[features[0]], axes[features[1]]
-        row, column = (axes[k].cell_of.astype(np.uint16)[binned.codes.column(k)] for k in features)
+        self.axes = first, second = axes
+        row, column = (
+            axis.cell_of.astype(np.uint16)[binned.codes.column(k)]
+            for k, axis in zip(features, axes, strict=True)
+        )
         self.cells = row * np.uint16(second.size) + column
         counts = np.bincount(self.cells, binned.rows.weights, first.size * second.size)
         self.counts = counts.reshape(first.size, second.size).astype(float)
@@ -44,6 +48,10 @@ class Grid:
     def separate(self, values: np.ndarray, model: Model, binned: Binned) -> PairEffect | None:
         """Move what either feature explains alone into `model`'s main effects; return the rest."""
         merged = [_runs(values), _runs(values.T)]
+        if all(runs[-1] for runs in merged):
+            for axis, runs in zip(self.axes, merged, strict=True):
+                if axis.has_missing:  # they keep a cell, and so a count, of their own
+                    runs[-1] = runs[-2] + 1
         firsts = [np.flatnonzero(np.diff(runs, prepend=-1)) for runs in merged]
         values = values[np.ix_(*firsts)]
         counts = np.add.reduceat(np.add.reduceat(self.counts, firsts[0], 0), firsts[1], 1)
@@ -88,9 +96,18 @@ class PairFit(AdditiveFit):
             return []
         derivatives = np.empty(len(problem.y), np.complex128)
         problem.fill_rows(self.core.point, derivatives)
-        gains = pair_gains(binned, axes, rivals, derivatives)
+        residuals = Residuals(binned, derivatives)
+        gains, sides = residuals.gains(axes, rivals), [(axes[a], axes[b]) for a, b in rivals]
+        order = LevelOrder(binned, axes, residuals)
+        for k, pair in enumerate(rivals):
+            if reordered := order.reordered(pair):
+                gain = residuals.gains(dict(zip(pair, reordered, strict=True)), [pair])[0]
+                # An order taken from the residuals has spent about a parameter on each cell.
+                gain -= sum(axis.size for axis in reordered)
+                if gain > gains[k]:
+                    gains[k], sides[k] = gain, reordered
         best = np.argsort(-gains, kind="stable")[: pairs if isinstance(pairs, int) else None]
-        return [Grid(binned, rivals[k], axes, gains[k]) for k in best]
+        return [Grid(binned, rivals[k], sides[k], gains[k]) for k in best]
 
     def _add_chains(self) -> None:
         binned, main, point = self.binned, self.binned.design, self.core.point

@@ -12,6 +12,7 @@ from sklearn.utils import _safe_indexing
 from ..core.losses import Loss
 from .base import BinarsityEstimator, check_choice, check_number
 from .model import Model
+from .table import indexable
 from .training import AdditiveFit, Binned, Rows
 from .validation import (
     FURTHER_DOWN,
@@ -102,11 +103,16 @@ class CrossValidated(BinarsityEstimator):
             splitter = make(splitter, shuffle=True, random_state=seed)
         rows = np.arange(y.shape[0])
         splits = model_selection.check_cv(splitter).split(rows, y, groups)
-        return [(rows[train], rows[held_out]) for train, held_out in splits]
+        if folds := [(rows[train], rows[held_out]) for train, held_out in splits]:
+            return folds
+        raise ValueError("cv gives no split. If it is a generator, it has been used up.")
 
     def _scorer(self, rows: Rows, X: Any, y: np.ndarray) -> Scorer | None:
         if self.scoring is None:
             return None
+        if not isinstance(self.scoring, str) and not callable(self.scoring):
+            raise ValueError(f"scoring must be one name or scorer, not {self.scoring!r}.")
+        X = indexable(X)
         scorer, weights = check_scoring(self, self.scoring), rows.weights
         if rows.offset is not None:
             # A scorer cannot pass exposure on, so it gets rates, weighted by exposure.
@@ -116,8 +122,6 @@ class CrossValidated(BinarsityEstimator):
         def score(binned: Binned, models: list[Model], held_out: np.ndarray) -> float:
             fitted = copy.copy(self)._adopt(binned.binning, binned.counts, models)
             options = {} if weights is None else {"sample_weight": weights[held_out]}
-            X_rows = X if hasattr(X, "shape") else np.asarray(X)
-            X_rows = X_rows.tocsr() if hasattr(X_rows, "tocsr") else X_rows
-            return scorer(fitted, _safe_indexing(X_rows, held_out), y[held_out], **options)
+            return scorer(fitted, _safe_indexing(X, held_out), y[held_out], **options)
 
         return score

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from .binning import Binning, Feature
+from .levels import Level
 from .model import Model, PairEffect
 from .regions import format_edge, fuse
-from .table import Level
 
 
 def expression(binning: Binning, model: Model, table: str | None) -> str:
@@ -48,7 +48,8 @@ def _case(
     otherwise = values[-1] if feature.has_levels else values[regions.pop().codes[0]]
     for region in regions:
         if (levels := region.levels(feature)) is not None:
-            test = f"{column} IN ({', '.join(map(_literal, levels))})"
+            borrowers = [level for level, code in feature.stand_ins if code in region.codes]
+            test = f"{column} IN ({', '.join(map(_literal, [*levels, *borrowers]))})"
         elif feature.kind == "date":
             test = f"{column} <= '{format_edge(feature, region.bounds(feature)[1])}'"
         else:

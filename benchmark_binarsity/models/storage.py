@@ -22,6 +22,8 @@ _MAPPINGS = ("class_weight", "monotonic_cst")
 def save(estimator: Any, path: str | PathLike[str]) -> None:
     text = json.dumps(_describe(estimator), default=_plain, allow_nan=False)
     target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot save {path}: its folder does not exist.")
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("w", encoding="utf-8") as file:
@@ -142,8 +144,11 @@ def _numbers(values: Any, ndim: int) -> np.ndarray:
     return numbers
 
 
-def _feature(name: str, kind: Kind, edges: Any, levels: Any, counts: Any) -> Feature:
-    feature = Feature(name, kind, _numbers(edges, 1), list(levels))
+def _feature(
+    name: str, kind: Kind, edges: Any, levels: Any, stand_ins: Any, counts: Any
+) -> Feature:
+    feature = Feature(name, kind, _numbers(edges, 1), list(levels), list(dict(stand_ins).items()))
+    _require(all(code in range(len(levels)) for _, code in stand_ins), "a stand-in has no level")
     _require(kind in get_args(Kind), f"unknown kind {kind!r}")
     _require((np.diff(feature.edges) > 0).all(), f"the edges of {name!r} do not increase")
     return feature

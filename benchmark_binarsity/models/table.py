@@ -9,29 +9,21 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
+from .levels import Levels, as_levels
+
 # "ranks" are levels with an order. Dates and durations are held as seconds.
 Kind = Literal["number", "date", "duration", "levels", "ranks"]
-Level = str | int | float | bool
 
 MAX_CELLS = 4_000_000_000
 _TILE_CELLS = 65_536
 _TILE_COLUMNS = 64
 _KIND_OF_CONTENT: dict[str, Kind] = {
-    **dict.fromkeys(["floating", "integer", "mixed-integer-float", "decimal", "empty"], "number"),
+    **dict.fromkeys(["floating", "integer", "mixed-integer-float", "decimal"], "number"),
     **dict.fromkeys(["datetime64", "datetime", "date", "period"], "date"),
     **dict.fromkeys(["timedelta64", "timedelta"], "duration"),
     **dict.fromkeys(["string", "bytes", "categorical", "interval", "time"], "levels"),
-    "boolean": "ranks",
+    **dict.fromkeys(["boolean", "empty"], "ranks"),
 }
-
-
-@dataclass(frozen=True)
-class Levels:
-    codes: np.ndarray  # positions in `values`; −1 is missing
-    values: list[Level]
-
-    def __getitem__(self, rows: np.ndarray) -> "Levels":
-        return Levels(self.codes[rows], self.values)
 
 
 @dataclass(frozen=True)
@@ -77,12 +69,9 @@ class Table:
 def standardise(X: Any) -> Any:
     """A pandas DataFrame, or a two-dimensional numeric array or CSC matrix."""
     if type(X).__module__.startswith("polars"):
-        X = X.to_pandas()
-        # A polars Enum lists what a column may hold, and seldom means an order by it.
-        enums = X.select_dtypes("category")
-        X = X.assign(**{name: enums[name].cat.as_unordered() for name in enums})
-    if isinstance(X, list | tuple) and np.asarray(X[:1]).dtype.kind == "U":
-        X = np.array(X, dtype=object)  # else the numbers beside text would become text
+        X = _from_polars(X)
+    if isinstance(X, list | tuple):
+        X = indexable(X)
     if not isinstance(X, pd.DataFrame):
         X = check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
     n_rows, n_columns = X.shape
@@ -99,6 +88,28 @@ def standardise(X: Any) -> Any:
         X = X.copy()
         X.sum_duplicates()
     return X
+
+
+def indexable(X: Any) -> Any:
+    """X in a container from which rows can be picked."""
+    if hasattr(X, "shape"):
+        return X.tocsr() if sparse.issparse(X) else X
+    array = np.asarray(X)
+    # Numbers beside text would have become text.
+    return np.array(X, dtype=object) if array.dtype.kind == "U" else array
+
+
+def _from_polars(X: Any) -> pd.DataFrame:
+    if hasattr(X, "collect"):
+        raise TypeError("X is a polars LazyFrame: call its collect() first.")
+    frame = X.to_pandas()
+    # A polars Enum lists what a column may hold, and seldom means an order by it.
+    for name in frame.select_dtypes("category"):
+        frame[name] = frame[name].cat.as_unordered()
+    for column in X:
+        if column.dtype.is_integer() and column.null_count():  # as floats, long codes would merge
+            frame[column.name] = column.to_pandas(use_pyarrow_extension_array=True)
+    return frame
 
 
 def read_training_table(X: Any, categorical_features: Any = None) -> Table:
@@ -135,13 +146,27 @@ def select_columns(selection: Any, names: Sequence[str], parameter: str) -> list
         return []
     keys = [selection] if isinstance(selection, str) else list(selection)
     if keys and all(isinstance(key, bool | np.bool_) for key in keys):
-        if len(keys) != len(names):
-            raise ValueError(f"{parameter} has {len(keys)} flags for {len(names)} columns.")
-        return [index for index, key in enumerate(keys) if key]
+        return [k for k, flag in enumerate(one_a_column(selection, names, parameter)) if flag]
     positions: dict[Any, int] = {key: i for i, name in enumerate(names) for key in (name, i)}
     if unknown := [key for key in keys if key not in positions]:
         raise ValueError(f"{parameter} names {unknown}, which X does not have among its columns.")
+    for key in keys:
+        if positions.get(str(key), positions[key]) != positions[key]:
+            raise ValueError(
+                f"In {parameter}, {key} is one column's position and another's label. "
+                f"Write labels as text: {str(key)!r}."
+            )
     return [positions[key] for key in keys]
+
+
+def one_a_column(values: Any, names: Sequence[str], parameter: str) -> list[Any]:
+    if len(values) != len(names):
+        raise ValueError(f"{parameter} has {len(values)} values for {len(names)} columns.")
+    if isinstance(values, pd.Series):
+        labels = [str(label) for label in values.index]
+        if labels not in (list(names), [str(k) for k in range(len(names))]):
+            raise ValueError(f"{parameter} is a Series whose index is not X's columns, in order.")
+    return list(values)
 
 
 def _default_names(n_columns: int) -> list[str]:
@@ -171,6 +196,8 @@ def _matrix_column(matrix: Any, index: int, start: int, stop: int) -> np.ndarray
 def _infer_kind(column: pd.Series, name: str) -> Kind:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "ranks" if column.dtype.ordered else "levels"
+    if str(column.dtype).startswith("dictionary<"):  # Arrow's categories
+        return "levels"
     content = pd.api.types.infer_dtype(column.dropna() if column.dtype == object else column)
     if content in _KIND_OF_CONTENT:
         return _KIND_OF_CONTENT[content]
@@ -183,7 +210,7 @@ def _infer_kind(column: pd.Series, name: str) -> Kind:
 
 def _convert(column: pd.Series, name: str, kind: Kind) -> np.ndarray | Levels:
     if kind in ("levels", "ranks"):
-        return _as_levels(column)
+        return as_levels(column)
     if kind == "number" and isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
         return column.to_numpy()
     if column.isna().all():
@@ -210,18 +237,3 @@ def _convert(column: pd.Series, name: str, kind: Kind) -> np.ndarray | Levels:
 
 def _content_kind(column: pd.Series) -> Kind | None:
     return _KIND_OF_CONTENT.get(pd.api.types.infer_dtype(column.dropna()))
-
-
-def _as_levels(column: pd.Series) -> Levels:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, values = column.cat.codes.to_numpy(), column.cat.categories
-    else:
-        codes, values = pd.factorize(column, sort=True)
-    return Levels(codes, [_plain(value) for value in values.tolist()])
-
-
-def _plain(value: Any) -> Level:
-    """A level as JSON and SQL can write it."""
-    value = value.item() if isinstance(value, np.generic) else value
-    is_plain = isinstance(value, str | int) or (isinstance(value, float) and np.isfinite(value))
-    return value if is_plain else str(value)

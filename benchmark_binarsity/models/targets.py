@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
@@ -55,6 +56,10 @@ class Classifying(ClassifierMixin, BinarsityEstimator):
             raise ValueError(
                 f"The target has {len(present):,} classes; the limit is {MAX_CLASSES}."
             )
+        if len(present) > 2 and self._directions(table).any():
+            raise ValueError(
+                "monotonic_cst needs two classes: the probabilities of more cannot all rise."
+            )
         self.classes_ = classes[present]
         if self.class_weight is not None:
             kept = np.isin(codes, present)
@@ -92,6 +97,10 @@ class Regressing(RegressorMixin, BinarsityEstimator):
         means = self._loss.mean(self._scores(X)[:, 0])
         return means if exposure is None else means * self._exposure(exposure, len(means))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
+        """R², of the counts expected over `exposure` if that is given."""
+        return float(r2_score(y, self.predict(X, exposure), sample_weight=sample_weight))
+
     def _exposure(self, exposure: Any, n_rows: int) -> np.ndarray:
         if self._loss != Loss.POISSON:
             raise ValueError("exposure applies only to loss='poisson'.")
@@ -104,6 +113,8 @@ class Regressing(RegressorMixin, BinarsityEstimator):
     def _fit(self, X: Any, y: Any, sample_weight: Any, exposure: Any, groups: Any = None) -> Self:
         table = self._read_for_fit(X)
         y = _one_column(y, table.n_rows)
+        if y.dtype.kind in "mM":
+            raise ValueError("The target of a regressor must be numbers, not dates or durations.")
         try:
             y = np.where(pd.isna(y), np.nan, y).astype(float)
         except (ValueError, TypeError) as error:

@@ -14,6 +14,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..models.base import all_or_nothing, check_number
+from ..models.table import indexable
 from .conformal import Calibration, select_below
 from .metrics import as_labels
 from .per_label import PerLabel, default_estimator
@@ -38,10 +39,11 @@ class _PlugIn(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def _read(self, X: Any, Y: Any) -> tuple[Any, sparse.csr_array]:
         validate_data(self, X, skip_check_array=True)
         self._is_sparse = sparse.issparse(Y)
-        X, labels = _indexable(X), as_labels(Y, "Y")
+        X, labels = indexable(X), as_labels(Y, "Y")
         if X.shape[0] != labels.shape[0] or 0 in labels.shape:
             raise ValueError(f"X has {X.shape[0]} rows, but Y has shape {labels.shape}.")
-        self.classes_ = np.arange(labels.shape[1])
+        # Not 0 to L − 1, which scorers would take for two classes where there are two labels.
+        self.classes_ = np.tile([0, 1], (labels.shape[1], 1))
         return X, labels
 
     def _fit_labels(self, X: Any, Y: sparse.csr_array) -> None:
@@ -51,7 +53,7 @@ class _PlugIn(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def _chunks(self, X: Any) -> Any:
         check_is_fitted(self, "_labels")
         validate_data(self, X, skip_check_array=True, reset=False)
-        return self._labels.chunks(_indexable(X))
+        return self._labels.chunks(indexable(X))
 
     def _apply(self, rule: Callable[[np.ndarray], np.ndarray], X: Any) -> Any:
         chunks = map(rule, self._chunks(X))
@@ -160,9 +162,3 @@ class FPControlClassifier(_PlugIn):
                 "predicted. Raise beta or calibration_size, or lower k.",
                 stacklevel=3,
             )
-
-
-def _indexable(X: Any) -> Any:
-    if sparse.issparse(X):
-        return X.tocsr()
-    return X if hasattr(X, "shape") else np.asarray(X)

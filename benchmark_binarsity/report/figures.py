@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from .model_plots import ACCENT, DATA, LINE
-from .shapes import Shape
+from .shapes import Shape, grid_ticks
 from .views import View
 
 _SYMBOLS = ["circle", "square", "diamond", "triangle-up", "x", "triangle-down", "star", "cross"]
@@ -91,6 +91,7 @@ def _draw_steps(figure: go.Figure, shape: Shape) -> None:
             line={"color": ACCENT, "dash": "dot"},
         )
     figure.update_layout(
+        xaxis_title_text=shape["axis"],
         xaxis_type="date" if shape["is_date"] else "linear",
         yaxis={"visible": False, "range": [0, 3.3]},
         yaxis2=_AXIS
@@ -111,15 +112,18 @@ def _draw_bars(figure: go.Figure, shape: Shape) -> None:
     )
     labels = [_text(label) for label in shape["labels"]]
     figure.update_yaxes(tickvals=positions, ticktext=labels, tickfont_size=10)
-    figure.update_xaxes(title_text="effect", zeroline=True)
+    figure.update_xaxes(title_text=shape["axis"], range=shape["range"], zeroline=True)
 
 
 def _draw_grid(figure: go.Figure, shape: Shape) -> None:
     figure.add_heatmap(
         z=shape["effects"], colorscale="RdBu_r", zmid=0, colorbar_thickness=10, name=""
     )
-    updates = figure.update_yaxes, figure.update_xaxes
-    for update, name, labels in zip(updates, shape["axes"], shape["labels"], strict=True):
-        ticks = np.unique(np.linspace(0, len(labels) - 1, 4).round().astype(int)).tolist()
-        texts = [_text(labels[tick]) for tick in ticks]
-        update(title_text=_text(name), tickvals=ticks, ticktext=texts, tickfont_size=9)
+    for side, update in enumerate((figure.update_yaxes, figure.update_xaxes)):
+        ticks, labels = grid_ticks(shape, side, 4)
+        update(
+            title_text=_text(shape["axes"][side]),
+            tickvals=ticks,
+            ticktext=[_text(label) for label in labels],
+            tickfont_size=9 if len(ticks) <= 12 else 6,
+        )

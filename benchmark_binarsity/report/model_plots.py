@@ -5,10 +5,10 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib import dates
+from matplotlib import dates, ticker
 from matplotlib.figure import Figure
 
-from .shapes import Shape, shapes
+from .shapes import Shape, grid_ticks, shapes
 
 LINE, DATA, ACCENT = "#1f5fa8", "#dfe3e8", "#c8452c"
 MAX_TICKS = 7
@@ -28,6 +28,7 @@ def plot_effects(
         raise ValueError(f"label must name one of the classes {model.classes_.tolist()}.")
     found = shapes(model, classes.index(label) if len(classes) > 2 else 0)
     by_name = {shape["name"]: shape for shape in found}
+    terms = [terms] if isinstance(terms, str) else terms
     if terms is None:
         chosen = [shape for shape in found if shape["strength"] > 0][:max_terms] or found[:1]
     elif unknown := [term for term in terms if term not in by_name]:
@@ -62,17 +63,16 @@ def _draw_steps(axes: Any, shape: Shape) -> None:
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
     else:
         axes.locator_params(axis="x", nbins=5)
-    axes.set(ylabel="effect", ylim=shape["range"])
+    axes.set(xlabel=shape["axis"], ylabel="effect", ylim=shape["range"])
 
 
 def _draw_bars(axes: Any, shape: Shape) -> None:
     positions = np.arange(len(shape["labels"]))
     axes.barh(positions, shape["effects"], 0.6, color=LINE)
-    axes.use_sticky_edges = False
     axes.axvline(0, color="grey", linewidth=0.6)
     sizes = zip(shape["labels"], shape["shares"], strict=True)
     axes.set_yticks(positions, [f"{label} ({share:.0%})" for label, share in sizes], fontsize=7)
-    axes.set_xlabel("effect")
+    axes.set(xlabel=shape["axis"], xlim=shape["range"])
 
 
 def _draw_grid(axes: Any, shape: Shape) -> None:
@@ -80,12 +80,10 @@ def _draw_grid(axes: Any, shape: Shape) -> None:
     limit = np.abs(effects).max()
     image = axes.imshow(effects, "RdBu_r", vmin=-limit, vmax=limit, origin="lower", aspect="auto")
     axes.figure.colorbar(image, ax=axes, label="effect")
-    for axis, name, labels in zip(
-        (axes.yaxis, axes.xaxis), shape["axes"], shape["labels"], strict=True
-    ):
-        ticks = np.unique(np.linspace(0, len(labels) - 1, MAX_TICKS).round().astype(int))
-        axis.set_ticks(ticks, [labels[tick] for tick in ticks], fontsize=7)
-        axis.set_label_text(name)
+    for side, axis in enumerate((axes.yaxis, axes.xaxis)):
+        ticks, labels = grid_ticks(shape, side, MAX_TICKS)
+        axis.set_ticks(ticks, labels, fontsize=7 if len(ticks) <= 16 else 4.5)
+        axis.set_label_text(shape["axes"][side])
     plt.setp(axes.get_xticklabels(), rotation=35, ha="right")
 
 
@@ -101,6 +99,8 @@ def plot_path(model: Any) -> Figure:
         alphas, scores, jumps = (results[prefix + key] for key in ("alphas", "scores", "jumps"))
         means, errors = np.nanmean(scores, axis=0), np.nanstd(scores, axis=0) / np.sqrt(len(scores))
         axes = figure.add_subplot(1, len(panels), position, xscale="log", xlabel=name)
+        axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if prefix else (1,)))
+        axes.xaxis.set(major_formatter="{x:g}", minor_formatter=ticker.NullFormatter())
         axes.plot(alphas, means, "o-", color=LINE, markersize=3)
         axes.fill_between(
             alphas, means - errors, means + errors, color=LINE, alpha=0.15, linewidth=0

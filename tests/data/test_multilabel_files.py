@@ -55,6 +55,25 @@ def test_mulan_xml_in_another_order(tmp_path):
     assert read(tmp_path, DENSE, "other.arff", tmp_path / "set.xml") == (*EXPECTED, ["a", "b"])
 
 
+def test_an_xml_file_must_leave_a_feature(tmp_path):
+    (tmp_path / "set.xml").write_text(XML.replace("</l", '<label name="x"/><label name="z"/></l'))
+    with pytest.raises(ValueError, match="no feature"):
+        read(tmp_path, DENSE)
+
+
+def test_nominal_values_that_spell_one_number_stay_apart(tmp_path):
+    content = "@relation r\n@attribute c {01,1}\n@attribute a {0,1}\n@data\n01,1\n1,0\n"
+    assert read(tmp_path, content, labels=1)[0] == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("name", ["a.arff.gz", "a.txt.gz"])
+@pytest.mark.parametrize("damage", [lambda b: b[:-12], lambda b: b[4:], lambda b: b[:10] + b[::-1]])
+def test_damaged_gzip(name, damage, tmp_path):
+    (tmp_path / name).write_bytes(damage(gzip.compress(DENSE.encode())))
+    with pytest.raises(ValueError, match=f"{name} is cut short, damaged"):
+        read_multilabel(tmp_path / name, 2)
+
+
 def test_meka_header(tmp_path):
     assert read(tmp_path, DENSE.replace("test", "'test: -C -2'")) == (*EXPECTED, ["a", "b"])
     first = "@relation 'r: -C 1'\n@attribute a {0,1}\n@attribute c {p,q,r}\n@data\n1,q\n"
@@ -74,7 +93,7 @@ def test_extreme_classification_text(ending, tmp_path):
         (DENSE + "1,2,0,5%\n", "a.arff", 2, "line 12"),
         (SPARSE + "{9 1}\n", "a.arff", 2, "line 11"),
         (DENSE.replace("z numeric", "z"), "a.arff", 2, "line 4"),
-        (DENSE + "1,2,?,0\n", "a.arff", 2, "'a' must be 0 or 1"),
+        (DENSE + "1,2,?,0\n", "a.arff", 2, "line 12: label 'a' is missing"),
         ("", "a.arff", 2, "is empty"),
         (HEADER, "a.arff", 2, "no data rows"),
         (DENSE, "a.arff", None, "labels="),

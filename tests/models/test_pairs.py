@@ -48,6 +48,26 @@ def test_finds_a_pair_of_a_category_and_missingness(rng):
     assert np.std(model.predict(X) - truth) < 0.25
 
 
+@pytest.mark.parametrize(("n_levels", "is_number"), [(20, False), (100, True)])
+def test_finds_a_xor_of_many_levels_whatever_their_names(n_levels, is_number, rng):
+    a, b, other = rng.integers(0, n_levels, (3, 6000))
+    y = a % 2 ^ (b >= n_levels / 2 if is_number else b % 2)
+    scores = []
+    for names in np.arange(n_levels).astype(str), rng.permutation(n_levels).astype(str):
+        X = pd.DataFrame({"a": names[a], "b": b if is_number else names[b], "c": names[other]})
+        model = BinarsityClassifier(interactions=1, tol=1e-8).fit(X[:3000], y[:3000])
+        assert model.score(X[3000:], y[3000:]) > 0.95
+        scores.append(model.predict_proba(X))
+    assert_allclose(*scores, atol=1e-4)
+
+
+def test_many_levels_without_an_interaction_keep_next_to_nothing(rng):
+    codes = rng.integers(0, 60, (4000, 4))
+    X, y = pd.DataFrame(codes.astype(str)), rng.normal(rng.normal(size=60)[codes].sum(axis=1))
+    model = BinarsityRegressorCV(6, cv=3, interactions=6).fit(X, y)
+    assert np.sum(pair_sizes(model, X) ** 2) < 0.002 * model.predict(X).var()
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_additive_data_keeps_next_to_nothing(seed):
     X, y = additive_arrays(4000, 6, "regression", seed=seed)
@@ -63,6 +83,7 @@ def test_pairs_average_zero_along_each_feature(customers):
     model = BinarsityClassifier(interactions=[("age", "o'clock")], interaction_alpha=1e-3).fit(X, y)
     cells = model.effects().query("""term == "age × o'clock" """)
     assert cells["count"].sum() == len(X)
+    assert cells.query("region_2 == '(missing)'")["count"].sum() == X["o'clock"].isna().sum()
     assert cells["effect"].abs().max() > 0.3
     for side in ("region", "region_2"):
         assert_allclose((cells["effect"] * cells["count"]).groupby(cells[side]).sum(), 0, atol=1e-5)

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -139,3 +139,15 @@ def test_the_simulator_has_its_margin_and_sparsity(margin):
     assert np.log(np.mean(gaps < 0.02) / np.mean(gaps < 0.005)) / np.log(4) == pytest.approx(
         margin, rel=0.1
     )
+
+
+def test_two_labels_can_be_scored_by_their_probabilities(rng):
+    X = rng.normal(size=(90, 2))
+    assert cross_val_score(TopKClassifier(k=1), X, X > 0, scoring="roc_auc", cv=2).min() > 0.95
+
+
+def test_numbers_beside_text_in_lists_stay_numbers(rng):
+    x = rng.normal(size=200)
+    Y = np.column_stack([x > 0, x <= 0])
+    model = TopKClassifier(BinarsityClassifier(), k=1).fit([[value, "u"] for value in x], Y)
+    assert model.predict([[2.0, "u"], [-2.0, "u"]]).tolist() == [[1, 0], [0, 1]]

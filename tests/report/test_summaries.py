@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from benchmark_binarsity import BinarsityClassifier, BinarsityClassifierCV
+from benchmark_binarsity import BinarsityClassifier, BinarsityClassifierCV, BinarsityRegressor
 from benchmark_binarsity.report import illustrations, plot_effects, plot_path
 from benchmark_binarsity.report.page import answer
 from benchmark_binarsity.report.results import Results
@@ -110,3 +110,15 @@ def test_files_of_one_name_in_two_folders_stay_apart(results):
 
     assert titles("a/t.csv") == ["t.csv, target=y"]
     assert titles("a/t.csv", "b/t.csv") == ["a/t.csv, target=y", "b/t.csv, target=y"]
+
+
+def test_plots_keep_a_rare_strong_level_and_tame_a_sentinel(rng):
+    region = np.append(np.repeat(np.arange(30), 100), [30] * 30)
+    amount = np.where(rng.random(len(region)) < 0.05, -999_999, rng.random(len(region)))
+    X = pd.DataFrame({"region": region.astype(str), "amount": amount})
+    model = BinarsityRegressor(1e-4).fit(X, region / 10 + 9 * (region == 30) + (amount > 0.5))
+    bars, steps = plot_effects(model, ["region", "amount"]).axes
+    assert max(bar.get_width() for bar in bars.patches) > 9
+    assert "11 weaker groups not shown" in bars.get_xlabel()
+    assert steps.get_xlim()[0] > -1
+    assert steps.get_xlabel() == "left end not to scale"
