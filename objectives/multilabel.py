@@ -27,7 +27,8 @@ class Task:
     def problem(self, repetition: int) -> MultilabelProblem:
         options = self.options
         train = self.data.split(repetition)[0].subsample(options.rows, repetition)
-        ks, betas = np.atleast_1d(options.ks).tolist(), np.atleast_1d(options.betas).tolist()
+        ks = np.unique(np.minimum(options.ks, train.y.shape[1])).tolist()
+        betas = np.atleast_1d(options.betas).tolist()
         limits = options.budget, options.threads
         return MultilabelProblem(replace(train, truth=None), ks, betas, *limits, seed=repetition)
 

@@ -32,6 +32,7 @@ class Task:
     def evaluate(
         self, repetition: int, model: Any, settings: Any = None, **measured: Any
     ) -> list[dict[str, Any]]:
+        self.data.check_split(repetition)
         train, test = self.data.split(repetition)
         start = time.perf_counter()
         predicted = model.predict(test.X)
@@ -45,7 +46,9 @@ class Task:
             "test_rows": len(test),
             "model_bytes": _size(model),
             "settings": json.dumps(settings or {}, default=str),
-            "shapes": json.dumps(strongest_shapes(estimator)) if has_shapes else "",
+            "shapes": json.dumps(strongest_shapes(estimator, self.data.classes))
+            if has_shapes
+            else "",
         }
         return [_scores(test, predicted) | row | measured | about]
 

@@ -1,6 +1,7 @@
 """The commands and their options. Benchopt is imported only once a command needs it."""
 
 import re
+import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -26,7 +27,7 @@ class _Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
-        except (ValueError, OSError) as error:
+        except (ValueError, OSError, SyntaxError) as error:
             raise click.ClickException(str(error)) from error
 
 
@@ -97,6 +98,7 @@ def run(
 @click.option("--decimal", type=click.Choice([".", ","]), help="Where the file leaves it open.")
 @click.option("--day-first/--month-first", default=None, help="Where the dates leave it open.")
 @click.option("--sheet", help="The sheet of a workbook that has several.")
+@click.option("--header", type=click.IntRange(0), help="The line of column names; 0 for none.")
 @_where_to_run
 def compare(
     file: Path,
@@ -116,8 +118,12 @@ def compare(
         reading["target"] = reading["target"][0]
     reading["path"] = str(file.resolve())
     user_file = UserFile(**reading)
-    is_multilabel = user_file.load().kind == "multilabel"
+    data = user_file.load()
     click.echo("\n  ".join([f"Read {file.name}:", *user_file.notes]))
+    for split in range(splits):
+        data.check_split(split)
+    is_multilabel = data.kind == "multilabel"
+    del data  # the workers read their own
 
     from .workflow import prepare, run_and_report
 
@@ -169,7 +175,7 @@ def new_solver(name: str, task: str, output: Path) -> None:
         file.write(template.replace('"my-solver"', f'"{name}"'))
     rival = {"prediction": "binarsity", "optimization": "newton", "multilabel": "fp-control"}[task]
     click.echo(
-        f"Wrote {path}. Run it with:\n  binarsity run -s {click.format_filename(path)} -s {rival}"
+        f"Wrote {path}. Run it with:\n  binarsity run -s {shlex.quote(str(path))} -s {rival}"
     )
 
 

@@ -3,6 +3,7 @@
 The runs, their cache and the parallel backends are Benchopt's own.
 """
 
+import ast
 import contextlib
 import io
 from collections.abc import Iterator
@@ -90,9 +91,16 @@ def _run_one(**run: Any) -> Finished:
 def _list_runs(
     benchmark: Benchmark, config: dict[str, Any], outcome: Outcome
 ) -> list[dict[str, Any]]:
-    runs = generate_run_kwargs(
+    patterns = config.get("solver")
+    for path in [
+        *([patterns] if isinstance(patterns, str) else patterns or []),
+        *benchmark.benchmark_dir.glob("solvers/*.py"),
+    ]:
+        if str(path).endswith(".py") and Path(path).is_file():
+            ast.parse(Path(path).read_bytes(), path)  # Benchopt's own error names no file
+    listed = generate_run_kwargs(
         benchmark,
-        solvers=benchmark.check_solver_patterns(config.get("solver")),
+        solvers=benchmark.check_solver_patterns(patterns),
         datasets=benchmark.check_dataset_patterns(config.get("dataset")),
         objectives=benchmark.check_objective_filters(config.get("objective")),
         n_repetitions=config.get("n-repetitions", 1),
@@ -101,11 +109,19 @@ def _list_runs(
         terminal=_Listener(outcome),
         run_context=RunContext(run_output_base=benchmark.get_output_folder() / "runs"),
     )
-    return [
-        run | {"terminal": None}
-        for run in runs
-        if getattr(run["solver"], "task", run["objective"].task) == run["objective"].task
-    ]
+    runs: dict[Any, dict[str, Any]] = {}
+    misfits = {}
+    for run in listed:
+        solver, key = run["solver"], _key(run)
+        if getattr(solver, "task", run["objective"].task) != run["objective"].task:
+            misfits[key[2]] = key, f"it solves the {solver.task} task"
+            continue
+        first = runs.setdefault((*key, run["meta"]["idx_rep"]), run | {"terminal": None})
+        if first["solver"]._module_filename != solver._module_filename:
+            raise ValueError(f"Two solvers are named {solver.name!r}: change one's `name`.")
+    for name in sorted(misfits.keys() - {key[2] for key in runs}) if patterns else ():
+        outcome.record(misfits[name][0], "skipped", misfits[name][1])
+    return list(runs.values())
 
 
 def _one_at_a_time(runs: list[dict[str, Any]], progress: Any) -> Iterator[Finished]:

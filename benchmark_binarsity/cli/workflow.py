@@ -4,6 +4,7 @@ import contextlib
 import io
 import shlex
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ from benchopt.plotting import plot_benchmark
 from benchopt.results import save_results
 from benchopt.results.parquet import update_metadata
 
-from ..report.page import JOURNAL, answer, write_report
+from ..report.answers import ANSWERS
+from ..report.page import JOURNAL, write_report
 from ..report.results import Results
 from ..report.tables import LEADERBOARDS, race_table
 from .runner import PROBLEMS, run_benchmark
@@ -57,7 +59,8 @@ def run_and_report(
     frame = pd.DataFrame(outcome.rows)
     if len(frame):
         _print_summary(Results(frame))
-        with contextlib.redirect_stdout(io.StringIO()):
+        # Benchopt warns that it numbers the file, whose name is printed below.
+        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
             path = save_results(frame, folder / "outputs" / "results.parquet")
             update_metadata(path, {JOURNAL: journal})
             plot_benchmark(path, folder, display=False)
@@ -83,5 +86,5 @@ def _print_summary(results: Results) -> None:
                 if task == "prediction":
                     shown = shown.join(cells[["Tuning", "Final fit"]])
                 click.echo(f"\n{task}: {case}\n{shown.to_string(index=False)}")
-                if task == "prediction":
-                    click.echo(answer(rows, cells))
+                if task in ANSWERS:
+                    click.echo(ANSWERS[task](rows, cells))

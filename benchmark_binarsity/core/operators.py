@@ -52,7 +52,9 @@ def _constrained_tv(values: np.ndarray, strengths: np.ndarray, counts: np.ndarra
 
     # The prox keeps means, so the imbalance falls with a slope of at least 1 / size.
     reach = 2 * len(values) * (abs(imbalance(0)) + 1e-12 * np.abs(values).max())
-    multiplier = brentq(imbalance, -reach, reach, xtol=1e-16 * reach) if reach else 0.0
+    # A smaller change of the multiplier is lost in the rounding of the values.
+    rounding = max(np.spacing(np.abs(values).max()), 1e-16 * reach)
+    multiplier = brentq(imbalance, -reach, reach, xtol=rounding, maxiter=3000) if reach else 0.0
     result = _tv(values - multiplier * shares, strengths)
     return result - shares @ result if np.ptp(result) else np.zeros(len(values))
 

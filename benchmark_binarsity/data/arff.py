@@ -1,6 +1,7 @@
 """ARFF files, dense or sparse, on liac-arff."""
 
 import gzip
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,11 @@ import arff
 import numpy as np
 import pandas as pd
 from scipy import sparse
+
+from .dates import parse_dates
+
+# liac-arff refuses dates, and rounds an integer attribute's fractions down.
+_RETYPED = re.compile(r"""(?i)(@attribute (?:'.*?'|".*?"|\S+))\s+(integer|date)\b.*""", re.S)
 
 
 @dataclass(frozen=True)
@@ -50,13 +56,21 @@ def open_text(path: Path) -> Iterator[IO[str]]:
 
 def read_arff(path: Path) -> Arff:
     line_number = 0
+    is_date: list[bool] = []
 
     def counted(lines: IO[str]) -> Iterator[str]:
         nonlocal line_number
         for line in lines:
             line_number += 1
-            # liac-arff wants a space after a keyword, where ARFF allows any white space.
-            yield " ".join(line.split(maxsplit=1)) if line.lstrip().startswith("@") else line
+            if line.lstrip().startswith("@"):
+                # liac-arff wants a space after a keyword, where ARFF allows any white space.
+                line = " ".join(line.split(maxsplit=1))
+                retyped = _RETYPED.match(line)
+                if line.lower().startswith("@attribute"):
+                    is_date.append(bool(retyped and retyped[2].lower() == "date"))
+                if retyped:
+                    line = f"{retyped[1]} {'string' if is_date[-1] else 'numeric'}"
+            yield line
 
     is_sparse = _first_row(path).startswith("{")
     with open_text(path) as file:
@@ -76,6 +90,7 @@ def read_arff(path: Path) -> Arff:
     if not numbered:
         raise ValueError(f"{path.name} has no data rows.")
     names, types = map(list, zip(*content["attributes"], strict=True))
+    types = ["DATE" if flag else kind for flag, kind in zip(is_date, types, strict=True)]
     rows, lines = map(list, zip(*numbered, strict=True))
     return Arff(content["relation"], names, types, rows, lines, is_sparse)
 
@@ -103,6 +118,9 @@ def read_arff_frame(path: Path) -> pd.DataFrame:
         if isinstance(kind, list):
             codes = column.astype(float).fillna(-1).astype(int)
             columns[name] = pd.Series(pd.Categorical.from_codes(codes, pd.Index(kind)))
+        elif kind == "DATE":
+            text = pd.Series(column.array, content.lines, "str", name)
+            columns[name] = parse_dates(text.dropna(), None, []).reindex(text.index).to_numpy()
         else:
             columns[name] = column if kind == "STRING" else column.astype(float)
     return pd.DataFrame(columns)

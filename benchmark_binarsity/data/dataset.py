@@ -1,5 +1,6 @@
 """What a data set plugin hands to the tasks, and how every task splits it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -11,6 +12,7 @@ Kind = Literal["binary", "multiclass", "regression", "count", "multilabel"]
 Split = tuple[np.ndarray, np.ndarray]
 
 TEST_SHARE = 0.33
+LATER_SHARE = 0.15
 MIN_CONTINUOUS_VALUES = 21
 
 
@@ -28,6 +30,7 @@ class Data:
     in_time_order: bool = False  # held-out rows come after training rows
     truth: np.ndarray | None = None  # simulated label probabilities
     note: str = ""  # shown beside the results, e.g. that this is a sample
+    classes: Sequence[str] = ()  # their names, where known
 
     def __len__(self) -> int:
         return int(self.X.shape[0])
@@ -56,12 +59,13 @@ class Data:
         return self.take(np.sort(np.argsort(position, kind="stable")[:n_rows]))
 
     def split(self, repetition: int) -> tuple["Data", "Data"]:
-        """The 67/33 split of this repetition: the same for every method."""
+        """This repetition's training and test rows: the same for every method."""
         rows = np.arange(len(self))
         if self.in_time_order:
-            # Each repetition moves the whole window back by a twentieth.
-            end = round(len(self) * 0.95**repetition)
-            train, test = np.split(rows[:end], [round(end * (1 - TEST_SHARE))])
+            # Each test period ends where the one before began. If they overlapped, the splits
+            # would agree by construction, and intervals would be far too narrow.
+            end, start = (round(len(self) * (1 - LATER_SHARE) ** (repetition + k)) for k in (0, 1))
+            train, test = rows[:start], rows[start:end]
         elif self.groups is not None:
             splitter = model_selection.GroupShuffleSplit(
                 1, test_size=TEST_SHARE, random_state=repetition
@@ -75,6 +79,13 @@ class Data:
                 stratify=self.y if self.has_classes else None,
             )
         return self.take(train), self.take(test)
+
+    def check_split(self, repetition: int) -> None:
+        """Groups or time order can leave a side with nothing to learn from, or to score."""
+        for name, side in zip(("training", "test"), self.split(repetition), strict=True):
+            if len(side) < 2 or (self.has_classes and np.ptp(side.y) == 0):
+                content = "are fewer than two" if len(side) < 2 else "hold only one class"
+                raise ValueError(f"The {name} rows of split {repetition + 1} {content}.")
 
     def folds(self, n_folds: int, seed: int) -> list[Split]:
         """Inner folds for tuning, under the same rules as the outer split."""

@@ -28,11 +28,9 @@ def read_multilabel(
     if ".arff" not in [suffix.lower() for suffix in path.suffixes]:
         return _read_extreme(path)
     content = read_arff(path)
-    if "STRING" in content.types:
-        name = content.names[content.types.index("STRING")]
-        raise ValueError(
-            f"{path.name}: attribute {name!r} is text; features must be numeric or nominal."
-        )
+    for name, kind in zip(content.names, content.types, strict=True):
+        if kind in ("STRING", "DATE"):
+            raise ValueError(f"{path.name}: attribute {name!r} must be numeric or nominal.")
     columns = _label_columns(content, path, labels)
     cells = content.matrix()
     Y = sparse.hstack([_label(content, cells, column, path) for column in columns], format="csr")

@@ -6,20 +6,20 @@ import io
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import pandas as pd
 import pyarrow.parquet
-from python_calamine import CalamineError
+from bs4.dammit import UnicodeDammit
+from python_calamine import CalamineError, CalamineWorkbook
 
 from .arff import read_arff_frame
 from .cells import Conventions, parse_columns
-from .layout import find_table
+from .layout import ends_with_sums, find_table
 
 MAX_BYTES = 2 * 1024**3
 MAX_CELLS = 1_000_000_000
@@ -37,12 +37,14 @@ def read_table(
     day_first: bool | None = None,
     sheet: str | None = None,
     categorical: Collection[str] = (),
+    header: int | None = None,
 ) -> pd.DataFrame:
     """The table in a file, with numbers, dates and flags parsed.
 
     Whatever had to be decided on the way is listed in `frame.attrs["notes"]`. Where the file
     leaves its meaning open, a ValueError names the line and the option that settles it.
-    Columns in `categorical` are kept as the text they hold.
+    Columns in `categorical` are kept as the text they hold. `header` is the line that names the
+    columns, or 0 if none does.
     """
     path = Path(path)
     if decimal not in (None, ".", ","):
@@ -52,7 +54,7 @@ def read_table(
         _check_size(size, MAX_BYTES, "bytes")
         if not size:
             raise ValueError("the file is empty.")
-        frame, notes = _read(path, Conventions(decimal, day_first, categorical), sheet)
+        frame, notes = _read(path, Conventions(decimal, day_first, categorical, header), sheet)
         if frame.empty:
             raise ValueError("the file has no data rows.")
     except (ValueError, CalamineError, zipfile.BadZipFile) as error:
@@ -73,6 +75,9 @@ def _read(
         _check_size(shape.num_rows * shape.num_columns, MAX_CELLS, "cells")
         with path.open("rb") as file:  # given a path, a folder named a=b would become a column
             frame = pd.read_parquet(file)
+        for name in frame.columns[frame.dtypes == "object"]:
+            if (content := pd.api.types.infer_dtype(frame[name])) in ("date", "decimal"):
+                frame[name] = frame[name].astype("datetime64[us]" if content == "date" else float)
         has_names = any(frame.index.names)
         return frame.reset_index(drop=not has_names).rename(columns=str), ["Parquet"]
     if suffix == ".arff":
@@ -80,11 +85,16 @@ def _read(
     if suffix in _SPREADSHEETS:
         (cells, note), separator = _spreadsheet_cells(path, sheet), None
     else:
-        cells, separator = _text_cells(path)
-        note = f"text separated by {SEPARATORS[separator]}"
-    table, layout_notes = find_table(cells)
+        cells, separator, encoding = _text_cells(path)
+        note = f"{encoding} text separated by {SEPARATORS[separator]}"
+    table, layout_notes = find_table(cells, conventions.header)
     # Semicolons are what spreadsheets write where the comma is the decimal mark.
     frame, cell_notes = parse_columns(table, conventions, point_is_usual=separator != ";")
+    if len(frame) and ends_with_sums(frame):
+        layout_notes.append(f"skipped line {frame.index[-1]}, which adds up those above it")
+        frame = frame.iloc[:-1]
+    for name in frame.select_dtypes("str") if separator is None else ():
+        frame[name] = frame[name].str.replace(r"^(-?\d+\.\d{3})e0$", r"\1", regex=True)
     return frame.reset_index(drop=True), [note, *layout_notes, *cell_notes]
 
 
@@ -101,9 +111,15 @@ def _spreadsheet_cells(path: Path, sheet: str | None) -> tuple[pd.DataFrame, str
     tables = [name for name, cells in sheets.items() if min(cells.shape) > 1] or list(sheets)[:1]
     if sheet not in (None, *sheets) or (sheet is None and len(tables) > 1):
         raise ValueError(f"choose one of the sheets {tables} with the sheet option.")
-    cells = sheets[sheet or tables[0]].map(_as_text).astype("str")
-    cells.index += 1
-    return cells, f"spreadsheet, sheet {sheet or tables[0]!r}"
+    sheet = sheet or tables[0]
+    cells = sheets[sheet].map(_as_text).to_numpy(copy=True)
+    with CalamineWorkbook.from_path(path) as book:
+        merged = book.get_sheet_by_name(sheet).merged_cell_ranges or []
+    for (top, left), (bottom, _) in merged:  # a cell merged downwards holds for each of its rows
+        cells[top : bottom + 1, left : left + 1] = cells[top : top + 1, left : left + 1]
+    return pd.DataFrame(
+        cells, range(1, len(cells) + 1), dtype="str"
+    ), f"spreadsheet, sheet {sheet!r}"
 
 
 def _as_text(cell: Any) -> str:
@@ -112,16 +128,17 @@ def _as_text(cell: Any) -> str:
     return text + "e0" if isinstance(cell, float) and text[-4:-3] == "." else text
 
 
-def _text_cells(path: Path) -> tuple[pd.DataFrame, str]:
-    """All cells as text, indexed by line number."""
+def _text_cells(path: Path) -> tuple[pd.DataFrame, str, str]:
+    """All cells as text, indexed by line number; the separator; and the encoding."""
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rb") as file:
         raw = file.read(MAX_BYTES + 1) if opener is gzip.open else file.read()
     _check_size(len(raw), MAX_BYTES, "bytes")
-    match = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None:
+    decoded = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"])
+    text, encoding = decoded.unicode_markup or "", str(decoded.original_encoding).upper()
+    if raw and (not encoding.startswith(("UTF", "WINDOWS-1252")) or "\0" in text):
         raise ValueError("this is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8.")
-    lines = io.TextIOWrapper(io.BytesIO(match.output()), "utf-8-sig", newline="")
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
     head = list(islice(lines, _HEAD_ROWS))
     separator, width = _find_separator(head)
     # Some programs end every row with a separator, but not the header.
@@ -135,14 +152,20 @@ def _text_cells(path: Path) -> tuple[pd.DataFrame, str]:
         batches.append(pd.DataFrame(list(batch.values()), index=list(batch), dtype="str"))
     if not batches:
         raise ValueError("the file is empty.")
-    return pd.concat(batches), separator
+    return pd.concat(batches), separator, encoding
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    if separator == " ":  # aligned columns are padded at both ends
+        lines = (line.rstrip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _find_separator(head: list[str]) -> tuple[str, int]:
     """The separator that gives the most lines one width, and that width."""
     found = []
     for separator in SEPARATORS:
-        reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+        reader = _reader(head, separator)
         try:
             widths = Counter(len(row) for row in reader if len(row) > 1)
         except csv.Error:
@@ -156,11 +179,15 @@ def _find_separator(head: list[str]) -> tuple[str, int]:
 def _rows(
     lines: Any, separator: str, width: int, has_spare: bool
 ) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = _reader(lines, separator, strict=True)
     has_started, number = False, 0
     try:
         for row in reader:
+            if reader.line_num > number + 1 and separator in "\t|" and separator in "".join(row):
+                raise csv.Error(f"it runs on to line {reader.line_num}")
             number = reader.line_num
+            if number == 1 and len(row) == width - 1 > 1 and separator in "\t " and not has_spare:
+                row.insert(0, "")  # R gives its row names no heading
             if len(row) == width:
                 has_started = has_started or sum(map(bool, row)) > 1
                 yield number, row

@@ -34,12 +34,17 @@ class UserFile:
     decimal: str | None = None
     day_first: bool | None = None
     sheet: str | None = None
+    header: int | None = None
     notes: list[str] = field(default_factory=list, init=False)  # how the file was understood
 
     def load(self) -> Data:
         # Whatever these columns hold, it should not stop the reading.
-        verbatim = [*_listed(self.categorical), *_listed(self.drop), *_listed(self.groups)]
-        options: dict[str, Any] = {k: getattr(self, k) for k in ("decimal", "day_first", "sheet")}
+        unparsed = {name.casefold() for name in (*_listed(self.drop), *_listed(self.groups))}
+        unparsed -= {
+            n.casefold() for role in (self.target, self.exposure, self.time) for n in _listed(role)
+        }
+        verbatim = [*_listed(self.categorical), *unparsed]
+        options = {k: getattr(self, k) for k in ("decimal", "day_first", "sheet", "header")}
         frame = read_table(self.path, categorical=verbatim, **options)
         self.notes[:] = [f"{len(frame):,} rows × {frame.shape[1]} columns", *frame.attrs["notes"]]
         roles = {
@@ -48,19 +53,24 @@ class UserFile:
         }
         if not roles["target"]:
             raise ValueError(f"Name a target among the columns: {_columns(frame)}.")
+        if len(set(roles["target"])) < len(roles["target"]):
+            raise ValueError("A target is named twice.")
+        for name in frame.columns.difference(roles["drop"]):
+            if frame[name].dtype == object and not frame[name].map(pd.api.types.is_scalar).all():
+                raise ValueError(f"Column {name!r} holds lists or records: drop it.")
         frame = self._usable_rows(frame, roles)
-        kind, y = self._target(frame[roles["target"]])
+        kind, y, classes = self._target(frame[roles["target"]])
         set_aside = [
             name for role in ("target", "exposure", "groups", "drop") for name in roles[role]
         ]
         X = self._features(frame.drop(columns=set_aside), roles["categorical"])
         exposure = _exposure(frame[roles["exposure"][0]], kind) if self.exposure else None
-        groups = pd.factorize(frame[roles["groups"][0]])[0] if self.groups else None
+        groups = _groups(frame[roles["groups"][0]]) if self.groups else None
         if groups is not None and groups.max() < MIN_CLASS_ROWS - 1:
             raise ValueError(
                 f"Splitting by {self.groups!r} needs at least {MIN_CLASS_ROWS} groups."
             )
-        return Data(X, y, kind, exposure, groups, in_time_order=self.time is not None)
+        return Data(X, y, kind, exposure, groups, self.time is not None, classes=classes)
 
     def _usable_rows(self, frame: pd.DataFrame, roles: dict[str, list[str]]) -> pd.DataFrame:
         needed = [name for role in ("target", "exposure", "groups", "time") for name in roles[role]]
@@ -70,9 +80,9 @@ class UserFile:
                 f"left out {(~is_complete).sum():,} rows with no {' or '.join(needed)}"
             )
             frame = frame[is_complete]
-        for name in roles["target"] if len(roles["target"]) == 1 else ():
-            if frame[name].nunique() == 1:
-                raise ValueError(f"The target {name!r} is constant: there is nothing to predict.")
+        if (frame[roles["target"]].nunique() == 1).all():
+            names = ", ".join(map(repr, roles["target"]))
+            raise ValueError(f"The target {names} is constant: there is nothing to predict.")
         if len(frame) < MIN_ROWS:
             raise ValueError(f"There are {len(frame)} usable rows; a comparison needs {MIN_ROWS}.")
         if self.time and self.groups:
@@ -83,12 +93,12 @@ class UserFile:
             frame = frame.sort_values(name, kind="stable")
         return frame.reset_index(drop=True)
 
-    def _target(self, columns: pd.DataFrame) -> tuple[Kind, Any]:
+    def _target(self, columns: pd.DataFrame) -> tuple[Kind, Any, list[str]]:
         if columns.shape[1] > 1:
             if self.kind != "auto":
                 raise ValueError("Several targets make a multi-label task: leave the kind as auto.")
             self.notes.append(f"task: multi-label, with {columns.shape[1]} labels")
-            return "multilabel", sparse.csr_matrix(columns.apply(_flags).to_numpy(np.int8))
+            return "multilabel", sparse.csr_matrix(columns.apply(_flags).to_numpy(np.int8)), []
         target, kind = columns.iloc[:, 0], self.kind
         if target.dtype.kind in "mM":
             raise ValueError(f"The target {target.name!r} holds dates, which cannot be predicted.")
@@ -108,11 +118,11 @@ class UserFile:
         if not is_number or (kind == "count" and target.min() < 0):
             raise ValueError(f"The target {target.name!r} does not hold {kind} values.")
         self.notes.append(f"task: {kind} of {target.name!r}, with mean {target.mean():.4g}")
-        return "count" if kind == "count" else "regression", target.to_numpy(float)
+        return "count" if kind == "count" else "regression", target.to_numpy(float), []
 
-    def _classes(self, target: pd.Series) -> tuple[Kind, np.ndarray]:
+    def _classes(self, target: pd.Series) -> tuple[Kind, np.ndarray, list[str]]:
         y, classes = pd.factorize(target, sort=True)
-        names = [f"{label:g}" if isinstance(label, float) else str(label) for label in classes]
+        names = [f"{label:.15g}" if isinstance(label, float) else str(label) for label in classes]
         sizes = np.bincount(y)
         hint = " For numbers, set the kind to regression or count." * (target.dtype.kind in "iuf")
         if len(sizes) > MAX_CLASSES:
@@ -127,7 +137,7 @@ class UserFile:
             )
         listed = ", ".join(f"{name} ({size:,})" for name, size in zip(names, sizes, strict=True))
         self.notes.append(f"task: classification of {target.name!r} into {listed}")
-        return "binary" if len(sizes) == 2 else "multiclass", y
+        return "binary" if len(sizes) == 2 else "multiclass", y, names
 
     def _features(self, X: pd.DataFrame, categorical: list[str]) -> pd.DataFrame:
         if X.empty:
@@ -138,10 +148,6 @@ class UserFile:
                 found["dates"].append(name)
             elif column.dtype.kind in "iuf" and name not in categorical:
                 found["numbers"].append(name)
-            elif pd.api.types.infer_dtype(column) in ("date", "decimal"):  # Parquet has both
-                is_date = pd.api.types.infer_dtype(column) == "date"
-                X[name] = pd.to_datetime(column) if is_date else column.astype(float)
-                found["dates" if is_date else "numbers"].append(name)
             else:
                 found["categories"].append(name)
                 X[name] = column.astype("str").where(column.notna()).astype("category")
@@ -168,6 +174,11 @@ def _find(frame: pd.DataFrame, name: str, role: str) -> str:
     raise ValueError(
         f"There is no column {name!r} ({role}). The columns are: {_columns(frame, 200)}."
     )
+
+
+def _groups(column: pd.Series) -> np.ndarray:
+    """Spellings are merged freely: one group split in two would leak into the test rows."""
+    return pd.factorize(column.astype(str).str.casefold().str.replace(" ", ""))[0]
 
 
 def _flags(column: pd.Series) -> pd.Series:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn import metrics
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
+from sklearn.pipeline import Pipeline
 
 from ..data.dataset import Data, Split
 from .encoding import make_encoder
@@ -145,7 +146,8 @@ class Method:
 
     def _fit_estimator(self, estimator: Any, data: Data) -> Any:
         y, options = as_rates(data)
-        return estimator.fit(data.X, y, **options)
+        prefix = f"{estimator.steps[-1][0]}__" if isinstance(estimator, Pipeline) else ""
+        return estimator.fit(data.X, y, **{prefix + key: value for key, value in options.items()})
 
     def _final_estimator(self, problem: PredictionProblem, settings: dict[str, Any]) -> Any:
         return self._configured(problem, settings)

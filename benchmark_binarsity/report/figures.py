@@ -41,7 +41,11 @@ def _axis(label: str, is_log: bool, values: list[float]) -> dict[str, Any]:
 
 def view_figure(view: View) -> go.Figure:
     legend = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "font_size": 11}
-    figure = _figure(view.title, 440, legend=legend, showlegend=True)
+    legend["maxheight"] = 0.7
+    # Long names take a line each of the legend.
+    is_long = max((len(series.label) for series in view.series), default=0) > 28
+    height = 350 + 20 * len(view.series) if is_long else 440
+    figure = _figure(view.title, height, legend=legend, showlegend=True)
     across, up = ([v for series in view.series for v in getattr(series, side)] for side in "xy")
     figure.update_xaxes(_axis(view.x_label, view.scale in ("loglog", "semilog-x"), across))
     figure.update_yaxes(_axis(view.y_label, view.scale in ("loglog", "semilog-y"), up))

@@ -10,9 +10,10 @@ from benchopt.results.parquet import get_metadata
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
+from .answers import ANSWERS
 from .figures import shape_figure, view_figure
-from .results import Results, score_of
-from .tables import LEADERBOARDS, TIED, caveats, race_table, seconds
+from .results import Results
+from .tables import LEADERBOARDS, caveats, race_table
 from .views import VIEWS
 
 # The key under which the `binarsity` command keeps its journal in a result file's metadata.
@@ -41,7 +42,10 @@ def write_report(frame: pd.DataFrame, journal: dict[str, Any], path: Path) -> No
         notes=journal.get("notes", []),
         sections=sections,
         colours=results.colours,
-        events=[*journal.get("events", []), *caveats(results)],
+        events=[
+            event | {"dataset": results.titles.get(event["dataset"], event["dataset"])}
+            for event in (*journal.get("events", []), *caveats(results))
+        ],
         has_journal=bool(journal),
         facts=_facts(results, journal),
         plotly=get_plotlyjs(),
@@ -67,8 +71,8 @@ def _section(results: Results, task: str) -> dict[str, Any]:
         table = LEADERBOARDS[task](case, rows)
         block = _block(case, table, [view for view in views if view.case == case])
         block["is_open"] = len(cases) <= MAX_OPEN_CASES
-        if task == "prediction":
-            block |= {"answer": answer(rows, table.cells), "shapes": _shapes(rows)}
+        block["answer"] = ANSWERS[task](rows, table.cells) if task in ANSWERS else ""
+        block["shapes"] = _shapes(rows) if task == "prediction" else None
         blocks.append(block)
     return {"id": task, "title": TASK_TITLES[task], "blocks": blocks}
 
@@ -80,24 +84,6 @@ def _block(title: str, table: Any, views: list[Any]) -> dict[str, Any]:
     }  # fmt: skip
 
 
-def answer(rows: pd.DataFrame, cells: pd.DataFrame) -> str:
-    """Which method to use, and what it costs."""
-    score, best = score_of(rows), cells.iloc[0]["Method"]
-    means = rows.groupby("solver_name")[["time", score.column]].mean()
-    text = (
-        f"{best} has the best {score.name}, {means.loc[best, score.column]:.4g}, "
-        f"and takes {seconds(means.loc[best, 'time'])} to tune and fit."
-    )
-    tied = cells.loc[cells["Verdict"].str.startswith(TIED), "Method"].tolist()
-    if tied:
-        quickest = means.loc[[best, *tied], "time"].idxmin()
-        text += f" These splits cannot tell it apart from {', '.join(tied)}."
-        text += f" The quickest of them is {quickest}, at {seconds(means.loc[quickest, 'time'])}."
-    elif len(cells) > 1 and rows["idx_rep"].nunique() == 1:
-        text += " One split cannot say whether its lead is real."
-    return text
-
-
 def _shapes(rows: pd.DataFrame) -> dict[str, Any] | None:
     """The additive model's step functions, and the pairs of a variant that has some."""
     drawn = rows[
@@ -107,9 +93,11 @@ def _shapes(rows: pd.DataFrame) -> dict[str, Any] | None:
         return None
     first, *others = (json.loads(text) for text in drawn.sort_values("solver_name")["shapes"])
     pairs = [shape for shapes in others for shape in shapes if shape["type"] == "grid"][:3]
-    unit = {"regression": "the prediction", "count": "the log rate", "binary": "the log-odds"}
+    unit = {"regression": "the prediction", "count": "the log rate"}
+    if rows["kind"].iloc[0] == "binary" and first:
+        unit["binary"] = f"the log-odds of class {first[0]['class']}"
     return {
-        "unit": unit.get(rows["kind"].iloc[0], "the last class's log-odds"),
+        "unit": unit.get(rows["kind"].iloc[0], "each class's log-odds against the rest"),
         "has_pairs": bool(pairs),
         "figures": [json.loads(shape_figure(shape).to_json()) for shape in first + pairs],
     }

@@ -45,6 +45,8 @@ class Results:
             path = frame["p_dataset_path"].dropna().iloc[0]
             whole, short = inert(path), inert(Path(path).name)
             self.rows["dataset_name"] = self.rows["dataset_name"].str.replace(whole, short)
+        sets = self.rows.groupby(frame["dataset_name"].to_numpy()) if len(frame) else ()
+        self.titles = {name: data_title(rows.iloc[0]) for name, rows in sets}
         # Each method keeps one colour throughout. The tasks share no method.
         self.colours = {
             name: PALETTE[position % len(PALETTE)]

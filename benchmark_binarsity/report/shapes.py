@@ -1,5 +1,6 @@
 """A fitted model's terms as plain data, from which Matplotlib and Plotly draw the same figures."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -40,9 +41,21 @@ def shapes(estimator: Any, output: int = 0) -> list[Shape]:
     return sorted(found, key=lambda shape: -shape["strength"])
 
 
-def strongest_shapes(estimator: Any) -> list[Shape]:
-    """What a report has room for. With more than two classes, those of the last."""
-    used = [shape for shape in shapes(estimator, -1) if shape["strength"] > 0]
+def strongest_shapes(estimator: Any, class_names: Sequence[str] = ()) -> list[Shape]:
+    """What a report has room for, over all the classes."""
+    classes = [
+        class_names[k] if class_names else str(k) for k in getattr(estimator, "classes_", ())
+    ]
+    found: list[Shape]
+    if len(classes) <= 2:
+        found = [shape | {"class": "".join(classes[1:])} for shape in shapes(estimator)]
+    else:
+        found = [
+            shape | {"name": f"{shape['name']}, for class {name}"}
+            for output, name in enumerate(classes)
+            for shape in shapes(estimator, output)
+        ]
+    used = sorted((shape for shape in found if shape["strength"]), key=lambda s: -s["strength"])
     pairs = [shape for shape in used if shape["type"] == "grid"]
     return [shape for shape in used if shape["type"] != "grid"][:12] + pairs[:3]
 

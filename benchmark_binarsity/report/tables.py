@@ -1,5 +1,6 @@
 """Each task's leaderboard."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,37 +51,50 @@ def paired_margin(differences: pd.Series, test_to_train: float) -> float:
     return float(stats.t.ppf(0.975, n_splits - 1) * np.sqrt(variance))
 
 
-def prediction_table(title: str, rows: pd.DataFrame) -> Table:
-    score = score_of(rows)
-    by_split = rows.pivot_table(
-        index="idx_rep", columns="solver_name", values=score.column, dropna=False
-    )
-    order = by_split.mean().sort_values(ascending=not score.higher_is_better).index
-    others = {"log_loss": "Log loss", "accuracy": "Accuracy"} if score.column == "auc" else {}
-    others |= {"rmse": "RMSE"} if score.column == "deviance" else {}
-    lines = []
-    for method in order:
+def standings(
+    rows: pd.DataFrame, column: str, higher_is_better: bool
+) -> dict[str, tuple[str, str]]:
+    """From the best method on, each one's paired distance from it, and a verdict."""
+    by_split = rows.pivot_table(index="idx_rep", columns="solver_name", values=column, dropna=False)
+    means, counts = by_split.mean() * (-1 if higher_is_better else 1), by_split.count()
+    # A mean over fewer splits is no rival to one over all.
+    order = sorted(by_split, key=lambda method: (-counts[method], means[method]))
+    found = {order[0]: ("", "best")}
+    for method in order[1:]:
         own = rows[rows["solver_name"] == method]
         differences = by_split[method] - by_split[order[0]]
         margin = paired_margin(differences, (own["test_rows"] / own["rows"]).mean())
-        distance = _brief(differences.mean(), "+") + (
-            "" if np.isnan(margin) else f" ± {_brief(margin)}"
-        )
-        verdict = "worse" if abs(differences.mean()) > margin else TIED
-        verdict = "one split cannot say" if np.isnan(margin) else verdict
+        distance = _brief(differences.mean(), "+")
+        if counts[method] < counts[order[0]]:
+            found[method] = "", f"not ranked: finished {counts[method]} of {len(by_split)} splits"
+        elif np.isnan(margin):
+            found[method] = distance, "one split cannot say"
+        else:
+            verdict = "worse" if abs(differences.mean()) > margin else TIED
+            found[method] = f"{distance} ± {_brief(margin)}", verdict
+    return found
+
+
+def prediction_table(title: str, rows: pd.DataFrame) -> Table:
+    score, n_splits = score_of(rows), rows["idx_rep"].nunique()
+    others = {"log_loss": "Log loss", "accuracy": "Accuracy"} if score.column == "auc" else {}
+    others |= {"rmse": "RMSE"} if score.column == "deviance" else {}
+    lines = []
+    for method, (distance, verdict) in standings(
+        rows, score.column, score.higher_is_better
+    ).items():
+        own = rows[rows["solver_name"] == method]
         verdict += " (subsampled)" if own["note"].str.contains("subsampled").any() else ""
         line = {"Method": method, score.name: _spread(own[score.column])}
-        line["From the best"], line["Verdict"] = (
-            ("", "best") if method == order[0] else (distance, verdict)
-        )
+        line |= {"From the best": distance, "Verdict": verdict}
         line |= {name: _number(own[column].mean()) for column, name in others.items()}
         times = {"Tuning": "tuning_time", "Final fit": "fit_time", "Prediction": "predict_time"}
         line |= {name: seconds(own[column].mean()) for name, column in times.items()}
         lines.append(line | {"Size": f"{own['model_bytes'].mean() / 1000:,.0f} kB"})
-    caption = _over_splits(len(by_split)) + (
+    caption = _over_splits(n_splits) + (
         " The distance from the best is paired by split, with a 95% interval corrected for the "
         "splits' overlap."
-        if len(by_split) > 1
+        if n_splits > 1
         else " Repeat the run (-r 5) for intervals."
     )
     return Table(title, caption, pd.DataFrame(lines))
@@ -144,13 +158,35 @@ def race_table(results: Results) -> Table:
     return Table("All sets", caption, _race_cells(cells.loc[overall.index]))
 
 
+def _label_standings(rows: pd.DataFrame) -> dict[str, str]:
+    """Verdicts at one setting. Overspending buys a lower risk, so it does not rank."""
+    over = set()
+    for method, own in rows.groupby("solver_name"):
+        excess = own["false_positives"] - own["beta"].astype(float)
+        margin = paired_margin(excess, (own["test_rows"] / own["rows"]).mean())
+        if excess.mean() > np.nan_to_num(margin):
+            over.add(method)
+    kept = rows[~rows["solver_name"].isin(over)]
+    ranked = standings(kept, "false_negative_risk", False) if len(kept) else {}
+    verdicts = {method: verdict for method, (_, verdict) in ranked.items()}
+    return verdicts | dict.fromkeys(sorted(over), "over the budget")
+
+
 def multilabel_table(title: str, rows: pd.DataFrame) -> Table:
     lines = []
-    settings = rows.apply(rule_setting, axis=1)
-    for (method, setting), own in rows.groupby(["solver_name", settings], sort=False):
+    by_setting = rows.sort_values(["k", "beta"]).pipe(
+        lambda ordered: ordered.groupby(ordered.apply(rule_setting, axis=1), sort=False)
+    )
+    entries = [
+        (setting, method, verdict, rivals[rivals["solver_name"] == method])
+        for setting, rivals in by_setting
+        for method, verdict in _label_standings(rivals).items()
+    ]
+    for setting, method, verdict, own in entries:
         line = {"Method": method, "Setting": setting}
         line["Missed labels (risk)"] = _spread(own["false_negative_risk"])
         line["False positives"] = _spread(own["false_positives"])
+        line["Verdict"] = verdict
         means = {"Rows over β": "share_over_budget", "Set size": "set_size"}
         means |= {"Precision": "precision", "Recall": "recall"}
         line |= {name: _number(own[column].astype(float).mean()) for name, column in means.items()}
@@ -159,7 +195,10 @@ def multilabel_table(title: str, rows: pd.DataFrame) -> Table:
             "Prediction": seconds(own["predict_time"].mean()),
         }
         lines.append(line)
-    caption = _over_splits(rows["idx_rep"].nunique())
+    caption = _over_splits(rows["idx_rep"].nunique()) + (
+        " Verdicts compare risks at one setting, paired by split. Where a built-in rule names no "
+        "estimator, it uses logistic regression."
+    )
     return Table(title, caption, pd.DataFrame(lines))
 
 
@@ -178,18 +217,20 @@ def caveats(results: Results) -> list[dict[str, str]]:
         results.rows.groupby(keys, sort=False) if results.colours else ()
     ):
         last = rows.groupby("idx_rep").tail(1)
-        notes = {
-            part for note in rows.get("note", pd.Series()).dropna() for part in note.split("; ")
-        }
+        notes: dict[str, set[int]] = defaultdict(set)
+        for split, note in rows.set_index("idx_rep").get("note", pd.Series()).dropna().items():
+            for part in filter(None, note.split("; ")):
+                notes[part].add(split + 1)
         if (
             last["p_obj_task"].iloc[0] == "optimization"
             and not last["converged"].astype(bool).all()
         ):
-            notes.add(
-                f"stopped before converging, at a duality gap of {last['duality_gap'].max():.1e}"
-            )
+            gap = last["duality_gap"].max()
+            notes[f"stopped before converging, at a duality gap of {gap:.1e}"] = set()
         about = {"dataset": data_title(last.iloc[0]), "objective": objective, "solver": solver}
-        for note in sorted(notes - {""}):
+        for note, splits in sorted(notes.items()):
+            if 0 < len(splits) < len(last):
+                note += f" (split {', '.join(map(str, sorted(splits)))})"
             status = "subsampled" if note.startswith("subsampled") else "limited"
             found.append(about | {"status": status, "reason": note})
     return found

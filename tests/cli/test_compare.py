@@ -48,13 +48,14 @@ def test_several_labels(customers, tmp_path):
         ("", "t.csv: the file is empty"),
         ("a,b\n1,2\n", "The columns are: a, b"),
         (pd.DataFrame({"x": range(50), "y": 1}).to_csv(index=False), "'y' is constant"),
+        ("t,y\n" + "".join(f"{k},{k < 20}\n" for k in range(50)), "split 1 hold only one class"),
     ],
-    ids=["empty", "unknown", "constant"],
+    ids=["empty", "unknown", "constant", "early"],
 )
 def test_refusals_come_before_any_work(content, cause, tmp_path):
     (tmp_path / "t.csv").write_text(content)
     arguments = ["compare", str(tmp_path / "t.csv"), "-t", "y", "--output", str(tmp_path / "out")]
-    result = CliRunner().invoke(main, arguments)
+    result = CliRunner().invoke(main, arguments + ["--time", "t"] * content.startswith("t,"))
     assert result.exit_code == 1
     assert cause in result.output
     assert not (tmp_path / "out").exists()

@@ -48,7 +48,7 @@ def test_failures_are_shown_and_finished_runs_are_kept(tmp_path):
     output = binarsity(
         *QUICK, *solvers, "-s", "lasso", "-s", "newton", "-s", "broken.py", cwd=tmp_path, status=1
     )
-    assert "newton" not in output, "a solver of another task is not worth a line"
+    assert output.count("it solves the optimization task") == 1
     assert list(latest_results(tmp_path / "work")["solver_name"]) == ["lasso"]
 
     binarsity("report", "work", "--output", "again.html", cwd=tmp_path)
@@ -150,6 +150,19 @@ def test_unknown_names(arguments, cause, tmp_path):
     result = CliRunner().invoke(main, ["run", "--output", str(tmp_path), *arguments])
     assert result.exit_code != 0
     assert cause in result.output
+
+
+def test_mistakes_in_solver_files_and_folders_are_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    twin = faulty(tmp_path, "lasso", "pass")
+    (tmp_path / "typo.py").write_text("class Solver\n")
+    (tmp_path / "datasets").mkdir()
+    (tmp_path / "datasets" / "prepare.py").touch()
+    assert "Two solvers are named" in binarsity(
+        *QUICK, *twin, "-s", "lasso", cwd=tmp_path, status=1
+    )
+    assert "typo.py, line 1" in binarsity(*QUICK, "-s", "typo.py", cwd=tmp_path, status=1)
+    assert "prepare.py would be taken" in CliRunner().invoke(main, ["run", "--output", "."]).output
 
 
 def test_the_wheel_runs_from_another_folder(tmp_path):

@@ -91,3 +91,12 @@ def test_polynomials_match_the_c_library():
     assert (np.abs(errors) < 1e-15 * (1 + np.abs(points))).all()
     points = np.linspace(0, 1 / 3, 99)
     assert_allclose([elementary.atanh(x) for x in points], np.arctanh(points), rtol=1e-15)
+
+
+def test_a_vector_that_is_nearly_centred(rng):
+    """As it is at each step of a solver, where the multiplier is close to rounding."""
+    for _ in range(1000):
+        v = rng.normal(size=50)
+        v += 10.0 ** rng.integers(-16, -2) - v.mean()
+        expected = prox_tv(v, 1) - v.mean()
+        assert np.abs(prox_binarsity(v, 1, [50]) - expected).max() < 1e-12

@@ -1,4 +1,5 @@
 import gzip
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,12 @@ SAME = {
     "a rule": f"{HEADER}\n---,---,---,---,---\n{BODY}",
     "empty rows": CLEAN.replace("\n", "\n\n  \n,,,,\n"),
     "footer": CLEAN + "Total,24250.5,0.875,,\nSource: the ledger\n",
+    "two summaries": CLEAN + "Total (3 rows),24250.5,0.875,,\nAverage,12125,0.29,,\n",
+    "a subtotal": CLEAN.replace("true\n", "true\nOrléans Total,1250.5,0.125,,\n", 1),
+    "wide title": "Exported,by,Anna,today,\n" + CLEAN,
+    "two header rows": "town,Money,,joined,member\n,income,rate,,\n" + BODY,
+    "units in cells": CLEAN.replace("1250.5", "1250.5 kr").replace("23000", "23000 kr"),
+    "rupees": CLEAN.replace("1250.5", "₹1250.5"),
     "repeated header": CLEAN + HEADER,
     "trailing separators": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
     "spaces": CLEAN.replace(",0.125,", ", 0.125 ,").replace("town,", " town , "),
@@ -69,6 +76,55 @@ def test_other_formats(tmp_path):
         pd.testing.assert_frame_equal(read_table(tmp_path / name), EXPECTED)
     arff = "@RELATION r\n@ATTRIBUTE\tx\tREAL\n@attribute c {b,a}\n@DATA\n1.5,a\n?,?\n"
     assert read(tmp_path, arff, "a.arff").to_csv(index=False).split() == ["x,c", "1.5,a", ","]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("a,y\n£1.50,0\n£2.50,1\n".encode("cp1252"), [1.5, 2.5]),
+        ("a,y\n18–25,0\n26–35,1\n".encode("cp1252"), ["18–25", "26–35"]),
+        ("a,y\n€x,0\n£y,1\n", ["€x", "£y"]),
+        ("a,y\nNA,0\nEU,1\n", ["NA", "EU"]),
+        ("a,y\n2024-01,0\n", [pd.Timestamp("2024-01-01")]),
+        ("a,y\n13/01/24,0\n", [pd.Timestamp("2024-01-13")]),
+        ("a,2022,2023\np,1,2\nq,3,4\n", ["p", "q"]),
+        ("0,1,2,a\n5,6,7,p\n", ["p"]),
+        ('"a" "y"\n"1" "p" "u"\n"2" "q" "v"\n', ["p", "q"]),
+        (" a   y \n 1   0\n22   1 \n 3   1 \n", [1, 22, 3]),
+        ("n,a,y\np,2,1\nq,3,1\nr,3,0\ns,1,1\n,9,3\n", [2, 3, 3, 1]),
+        ("n,a,y\np,2,1\nq,3,1\nr,3,0\ns,1,1\nTotal Recall,7,1\n", [2, 3, 3, 1, 7]),
+        ("n,a\n1,average\n2,good\n3,average\n", ["average", "good", "average"]),
+    ],
+)
+def test_columns_as_people_write_them(content, expected, tmp_path):
+    assert read(tmp_path, content)["a"].tolist() == expected
+
+
+def test_the_header_can_be_named(tmp_path):
+    assert list(read(tmp_path, "by,Anna\na,b\np,q\n", header=2)) == ["a", "b"]
+    assert len(read(tmp_path, "p,q\nr,s\n", header=0)) == 2
+
+
+def test_merged_cells_and_numbers_as_levels(tmp_path):
+    index = pd.MultiIndex.from_product([["north", "south"], ["p", "q"]], names=["a", "b"])
+    pd.DataFrame({"v": 1.234}, index).to_excel(tmp_path / "t.xlsx")
+    frame = read_table(tmp_path / "t.xlsx", categorical=["v"])
+    assert frame.iloc[1].tolist() == ["north", "q", "1.234"]
+
+
+def test_arff_dates_and_integers(tmp_path):
+    arff = "@relation r\n@attribute 'a date' integer\n@attribute d date 'yyyy-MM-dd'\n@data\n"
+    frame = read(tmp_path, arff + "1.7,2024-01-05\n2,?\n", "t.arff")
+    assert frame.to_csv(index=False).split()[-2:] == ["1.7,2024-01-05", "2.0,"]
+
+
+def test_parquet_types_serve_as_target_and_time(tmp_path):
+    columns = {"y": [Decimal(k) / 4 for k in range(40)], "list": [[1]] * 40}
+    columns["day"] = pd.date_range("2024-01-01", periods=40).date[::-1]
+    pd.DataFrame(columns).to_parquet(path := tmp_path / "t.parquet")
+    assert UserFile(path, "y", time="day", drop="list").load().y[0] == 9.75
+    with pytest.raises(ValueError, match="'list' holds lists"):
+        UserFile(path, "y").load()
 
 
 def test_codes_keep_their_zeros_and_headerless_files_their_first_row(tmp_path):
@@ -109,6 +165,11 @@ def test_what_is_ambiguous_is_asked(content, cause, option, value, tmp_path):
         ("a,b\n5%,1\n0.07,2\n", "t.csv", "line 3.*% sign"),
         ("a,b\n13/01/2024,1\n01/13/2024,2\n", "t.csv", "line 3.*order"),
         ("a,b\n2024-02-30,1\n2024-02-01,2\n", "t.csv", "line 2.*not a date"),
+        ("a,b\n24-01-05,1\n23-12-01,2\n", "t.csv", "line 2.*start with its year"),
+        (f"a,b\n13/01/{(pd.Timestamp.now().year + 30) % 100:02},1\n", "t.csv", "century"),
+        ("a,b\n$1,1\n€2,2\n", "t.csv", "line 3.*another currency"),
+        ('n\tv\n"p\t1\nq\t2\n5"\t3\nz\t4\n', "t.tsv", "line 2.*stray"),
+        (b"\0\1\2,a\n\0,b\n", "t.csv", "not text"),
         ("text", "t.xlsx", "t.xlsx"),
         ("text", "t.parquet", "t.parquet"),
         ("text", "t.csv.gz", "damaged"),
@@ -174,10 +235,25 @@ def test_splits_keep_groups_and_time_order(path):
                     assert not set(before.groups) & set(after.groups)
 
 
+def test_periods_do_not_overlap_and_need_no_time_feature(path):
+    data = UserFile(path, "size", time="day", drop="day").load()
+    tested = np.concatenate([data.split(repetition)[1].y for repetition in range(5)])
+    assert len(set(tested)) == len(tested) > 100
+    assert "day" not in data.X
+
+
+def test_groups_ignore_letter_case(path):
+    frame = pd.read_csv(path)
+    frame["client"] = np.where(frame["bit"], "P", "p") + frame["client"].astype(str)
+    frame.to_csv(path, index=False)
+    assert len(set(UserFile(path, "size", groups="client").load().groups)) == 40
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
         ({"target": "nope"}, "no column 'nope'.*Class, flag, size"),
+        ({"target": ["bit", "BIT"]}, "named twice"),
         ({"target": "one"}, "'one' is constant"),
         ({"target": "size", "kind": "count"}, "count values"),
         ({"target": "size", "kind": "classification"}, "200 classes"),

@@ -6,9 +6,10 @@ from numpy.testing import assert_allclose
 
 from benchmark_binarsity import BinarsityClassifier, BinarsityClassifierCV, BinarsityRegressor
 from benchmark_binarsity.report import illustrations, plot_effects, plot_path
-from benchmark_binarsity.report.page import answer
+from benchmark_binarsity.report.answers import for_labels, for_prediction
 from benchmark_binarsity.report.results import Results
-from benchmark_binarsity.report.tables import TIED, prediction_table, race_times
+from benchmark_binarsity.report.shapes import strongest_shapes
+from benchmark_binarsity.report.tables import TIED, multilabel_table, prediction_table, race_times
 from benchmark_binarsity.report.views import score_against_time
 
 
@@ -47,9 +48,31 @@ def test_the_leaderboard_pairs_its_splits(results):
     ]
     # t = 2.776 with 4 degrees of freedom, times sqrt(1.2e-4 * (1/5 + 33/67)).
     assert cells["From the best"][1] == "-0.002 ± 0.025"
-    assert "The quickest of them is close" in answer(results.rows, cells)
+    assert "The quickest of them is close" in for_prediction(results.rows, cells)
     one_split = prediction_table("d", results.rows.query("idx_rep == 0")).cells
     assert one_split["Verdict"][1] == "one split cannot say"
+
+
+def test_a_method_that_finished_one_split_is_not_ranked(results):
+    rows = results.rows.query("solver_name != 'behind' or idx_rep == 2")
+    verdicts = prediction_table("d", rows).cells["Verdict"].tolist()
+    assert verdicts == ["best", TIED, "not ranked: finished 1 of 5 splits"]
+
+
+def test_an_overspending_rule_does_not_win(results):
+    rows = results.rows.assign(k=np.nan, beta=1.0, false_negative_risk=1 - results.rows["auc"])
+    rows = rows.assign(**dict.fromkeys(["share_over_budget", "set_size", "precision", "recall"], 0))
+    rows["false_positives"] = np.where(rows["solver_name"] == "slow", 1.5, 0.9)
+    cells = multilabel_table("d", rows).cells
+    assert cells.set_index("Method")["Verdict"]["slow"] == "over the budget"
+    assert for_labels(rows, cells).startswith("At β=1, close misses the fewest labels while")
+
+
+def test_the_strongest_shape_is_found_among_all_classes(rng):
+    X = pd.DataFrame({"age": rng.random(600), "noise": rng.random(600)})
+    y = np.where(rng.random(600) < 0.3, 2, X["age"] > 0.5)
+    found = strongest_shapes(BinarsityClassifier().fit(X, y), ["low", "high", "mid"])
+    assert {shape["name"] for shape in found[:2]} == {"age, for class low", "age, for class high"}
 
 
 def test_the_pareto_front_leaves_out_what_is_slower_and_worse(results):

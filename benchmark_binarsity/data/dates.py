@@ -1,0 +1,66 @@
+"""Columns of text as the dates that they spell."""
+
+import warnings
+
+import pandas as pd
+
+_TIME = r"(?:(?:T|,? +)\d\d?:\d\d.*)?"
+_YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
+_YEAR_LAST = r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(?:\d{4}|\d\d)"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_NAMED = rf"(?:\w+,? )?(?:{_DAY}[- ]?{_MONTH}|{_MONTH} {_DAY}),?[- ]?\d{{2,4}}"
+_DATE = rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}){_TIME}"
+_YEAR_AND_MONTH = r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])"
+_MAY_START_WITH_YEAR = rf"\d\d-(?:0\d|1[0-2])-(?:[0-2]\d|3[01]){_TIME}"
+# A two-digit year further ahead than this may as well be a birth in the last century.
+_YEARS_AHEAD = 15
+
+
+def refuse(values: pd.Series, is_bad: pd.Series, problem: str) -> ValueError:
+    line = is_bad.idxmax()
+    return ValueError(f"line {line}, column {values.name!r}: {values[line]!r} {problem}")
+
+
+def are_dates(values: pd.Series) -> bool:
+    shares = (values.str.fullmatch(pattern).mean() for pattern in (_DATE, _YEAR_AND_MONTH))
+    return bool(next(shares) > 0.5 or next(shares) == 1)
+
+
+def parse_dates(values: pd.Series, day_first: bool | None, notes: list[str]) -> pd.Series:
+    distinct = values.drop_duplicates()
+    fields = distinct.str.extract(f"^{_YEAR_LAST}").dropna().astype(int)
+    day_first = _is_day_first(distinct, fields[0], fields[1], day_first)
+    year_last = distinct.index.isin(fields.index)
+    with warnings.catch_warnings(action="ignore"):
+        parts = [
+            pd.to_datetime(part, format="mixed", dayfirst=order, utc=True, errors="coerce")
+            for part, order in [(distinct[year_last], day_first), (distinct[~year_last], False)]
+        ]
+    dates = pd.concat([part.dt.as_unit("us").dt.tz_localize(None) for part in parts])
+    dates = dates[distinct.index]
+    if (is_bad := dates.isna() | ~distinct.str.fullmatch(f"{_DATE}|{_YEAR_AND_MONTH}")).any():
+        advice = "Correct it, or list it as categorical."
+        raise refuse(values, is_bad, f"is not a date like the rest of its column. {advice}")
+    is_far = dates.dt.year > pd.Timestamp.now().year + _YEARS_AHEAD
+    if (is_open := is_far & ~distinct.str.contains(r"\d{4}")).any():
+        raise refuse(values, is_open, "may be in this century or the last. Write the year in full.")
+    if len(fields):
+        line = fields.index[0]
+        notes.append(f"in {values.name!r}, {values[line]!r} is {dates[line]:%d %B %Y}")
+    return values.map(pd.Series(dates.to_numpy(), distinct.to_numpy()))
+
+
+def _is_day_first(
+    dates: pd.Series, first: pd.Series, second: pd.Series, given: bool | None
+) -> bool:
+    day_first = bool((first > 12).any()) if given is None else given
+    if given is None and (is_open := dates.str.fullmatch(_MAY_START_WITH_YEAR)).all():
+        problem = "may start with its year. Write years in full, or set the day-first option."
+        raise refuse(dates, is_open, problem)
+    if given is None and not day_first and (second <= 12).all() and (first != second).any():
+        problem = "may start with the day or the month. Set the day-first option."
+        raise refuse(dates, first != second, problem)
+    if (is_wrong := (second if day_first else first) > 12).any():
+        raise refuse(dates, is_wrong, "has its day and month in another order than expected.")
+    return day_first
