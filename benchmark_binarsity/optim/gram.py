@@ -34,25 +34,38 @@ class Gram(NamedTuple):
         n_samples: int,
     ) -> "Gram":
         cell_of, cell_starts = cells
-        blocks = np.flatnonzero(cell_starts[1:] > cell_starts[:-1])
         # Rows are drawn in proportion to their curvature, which rare events concentrate.
         mass = point.intercept_curvature * problem.total_weight
         sample, weights = _sample_rows(rows, 0.0 if n_samples >= len(rows) else mass / n_samples)
-        is_large = len(sample) * len(blocks) ** 2 > _MIN_THREADED_WORK
-        n_threads = problem.n_threads if is_large else 1
-        located = np.empty((len(blocks), len(sample)), np.uint16)
-        counts = np.zeros((cell_starts[-1], cell_starts[-1]))
-        shares = [np.arange(first, len(blocks), n_threads) for first in range(n_threads)]
-
-        def locate(share: np.ndarray) -> None:
-            _locate(problem.design, blocks, share, cell_of, sample, located)
-
-        thread_map(locate, shares, n_threads)
-        thread_map(lambda share: _count_pairs(located, weights, share, counts), shares, n_threads)
+        counts = co_occurrences(problem.design, cells, sample, weights, problem.n_threads)
         return cls(cell_of, cell_starts, _correlate(counts, cell_starts, weights.sum()))
 
     def covers(self, blocks: np.ndarray) -> bool:
         return bool((self.cell_starts[blocks + 1] > self.cell_starts[blocks]).all())
+
+
+def co_occurrences(
+    design: Design,
+    cells: tuple[np.ndarray, np.ndarray],
+    sample: np.ndarray,
+    weights: np.ndarray,
+    n_threads: int = 1,
+) -> np.ndarray:
+    """The weight of the sampled rows in each two cells, as an upper triangle."""
+    cell_of, cell_starts = cells
+    blocks = np.flatnonzero(cell_starts[1:] > cell_starts[:-1])
+    is_large = len(sample) * len(blocks) ** 2 > _MIN_THREADED_WORK
+    n_threads = n_threads if is_large else 1
+    located = np.empty((len(blocks), len(sample)), np.uint16)
+    counts = np.zeros((cell_starts[-1], cell_starts[-1]))
+    shares = [np.arange(first, len(blocks), n_threads) for first in range(n_threads)]
+
+    def locate(share: np.ndarray) -> None:
+        _locate(design, blocks, share, cell_of, sample, located)
+
+    thread_map(locate, shares, n_threads)
+    thread_map(lambda share: _count_pairs(located, weights, share, counts), shares, n_threads)
+    return counts
 
 
 @kernel()

@@ -9,7 +9,7 @@ from ..core.penalties import Penalty, prox_step
 from ..core.problem import Point, Problem
 from .base import Core
 from .gram import Gram
-from .subproblem import minimise_with_gram, minimise_with_rows
+from .subproblem import minimise_with_gram, minimise_with_rows, row_sweep_cost
 
 CELLS_A_BLOCK = 32
 SAMPLES_A_CELL = 30
@@ -78,7 +78,7 @@ class Newton(Core):
         n_samples = max(SAMPLES_A_CELL * n_cells, half_a_pass, 1000) << self._effort
         # Rough nanoseconds a sweep; the Gram matrix's making is spread over twenty of them.
         gram_cost = n_cells**2 / 4 + min(n_samples, n_rows) * n_blocks**2 / 40
-        rows_cost = 1.5 * n_rows * n_blocks + 30 * self.problem.design.sizes[blocks].sum()
+        rows_cost = row_sweep_cost(self.problem.design, blocks)
         if n_cells > MAX_CELLS or gram_cost >= rows_cost or self._effort == MAX_EFFORT:
             return None
         return Gram.measure(self.problem, self.point, self._current_rows(), cells, n_samples)

@@ -8,6 +8,7 @@ import numpy as np
 from ..core.design import Design
 from ..core.penalties import Penalty
 from ..core.problem import Point
+from . import direct
 from .backfit import sweep_rows
 from .gram import Gram, sweep_gram
 
@@ -52,12 +53,25 @@ def minimise_with_rows(
     tolerance: float,
     n_slow: int,
 ) -> tuple[np.ndarray, float]:
-    """After slow iterations it sweeps for longer, since stopping throws the momentum away."""
+    """After slow iterations it factorises, or where that costs too much, sweeps for longer."""
     model = point.coef, point.gradient, point.curvature
     sweep = partial(sweep_rows, design, row_curvature, penalty, blocks, model)
     start = np.concatenate([point.coef, np.zeros(design.n_rows)])
-    state, quadratic, _ = _accelerate(sweep, start, tolerance, MAX_SWEEPS * min(1 + n_slow, 15))
+    n_sweeps = MAX_SWEEPS * min(1 + n_slow, 15)
+    allowance = 3 * n_sweeps * row_sweep_cost(design, blocks)
+    can_factorise = n_slow and direct.cost(design, penalty, point.coef, len(blocks)) < allowance
+    state, quadratic, is_done = _accelerate(
+        sweep, start, tolerance, MAX_SWEEPS if can_factorise else n_sweeps
+    )
+    if can_factorise and not is_done:
+        state = direct.minimise_over_jumps(design, row_curvature, point, penalty, state)
+        state, quadratic, _ = _accelerate(sweep, state, tolerance, MAX_SWEEPS // 20)
     return state[: design.n_coefs].copy(), quadratic
+
+
+def row_sweep_cost(design: Design, blocks: np.ndarray) -> float:
+    """Rough nanoseconds."""
+    return 1.5 * design.n_rows * len(blocks) + 30 * design.sizes[blocks].sum()
 
 
 def _accelerate(

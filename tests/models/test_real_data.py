@@ -1,7 +1,12 @@
 import pytest
 from sklearn.metrics import mean_poisson_deviance, roc_auc_score
 
-from benchmark_binarsity import BinarsityClassifierCV, BinarsityRegressor, BinarsityRegressorCV
+from benchmark_binarsity import (
+    BinarsityClassifier,
+    BinarsityClassifierCV,
+    BinarsityRegressor,
+    BinarsityRegressorCV,
+)
 from benchmark_binarsity.data.catalogue import load_tabular
 
 pytestmark = pytest.mark.usefixtures("real_data")
@@ -29,3 +34,10 @@ def test_newton_does_not_swing_between_nested_features(split):
     train, _ = load_tabular("fremtpl2").split(split)
     model = BinarsityRegressor(4e-6, loss="poisson").fit(train.X, train.y, exposure=train.exposure)
     assert model.n_iter_ < 25
+
+
+def test_duplicate_columns_of_separable_rows_reach_a_tight_gap(real_data):
+    data = load_tabular("churn", "continuous")
+    model = BinarsityClassifier(3e-5, tol=1e-8, max_iter=60).fit(data.X, data.y)
+    assert model.binarsity_ > 1000
+    assert model.dual_gap_ < 1e-8
