@@ -87,7 +87,8 @@ class CrossValidated(BinarsityEstimator):
             return alphas
         check_number(self.alphas, "alphas, unless it is a list,", Integral, 2)
         outputs = range(binned.rows.n_outputs)
-        high = max(AdditiveFit(binned, output).alpha_max for output in outputs) or 1.0
+        high = max(AdditiveFit(binned, output).alpha_max for output in outputs)
+        high = high if high > 1e-9 * noise_level else 1.0  # no column varies, but for rounding
         low = min(LOWEST_ALPHA * noise_level or high, high / 10)
         if self.max_jumps is not None:
             low = lowest_alpha_within(binned, low, high, self.max_jumps)

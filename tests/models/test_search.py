@@ -83,3 +83,9 @@ def test_the_path_goes_on_while_it_is_still_rising(rng):
     noiseless, noise = (BinarsityRegressorCV(6).fit(X, y) for y in (X[:, 0] % 3, rng.random(2000)))
     assert [len(model.cv_results_["alphas"]) for model in (noiseless, noise)] == [12, 6]
     assert_allclose(noiseless.predict(X), X[:, 0] % 3, atol=0.01)
+
+
+def test_a_table_with_nothing_in_it_gets_a_plain_grid(rng):
+    X, y = np.full((40, 1), np.nan), rng.normal(size=40)
+    model = BinarsityRegressorCV(4, cv=2).fit(X, y, rng.lognormal(0, 2, 40))
+    assert model.cv_results_["alphas"][0] == 1
