@@ -10,6 +10,7 @@ test deviance for freMTPL2. Seconds are processor time.
 import argparse
 import json
 import time
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -95,17 +96,17 @@ def main() -> None:
     RESULTS.mkdir(parents=True, exist_ok=True)
     for name in options.sets:
         data = load_tabular(name, "continuous" if name in SIX_SETS else "all")
-        for method in options.methods:
+        # Methods take turns on each split, so that a change in the machine's speed meets them all.
+        for split, method in product(range(options.splits), options.methods):
             model = make_model(method, name, data)
             if model is None:
                 continue
             if method.startswith("binarsity"):
                 measure(model, *data.subsample(3000, 0).split(0))  # loads the kernels
-            for split in range(options.splits):
-                row = {"set": name, "method": method, "split": split}
-                row |= measure(model, *data.split(split))
-                (RESULTS / f"{name}-{method}-{split}.json").write_text(json.dumps(row))
-                print(row, flush=True)
+            row = {"set": name, "method": method, "split": split}
+            row |= measure(model, *data.split(split))
+            (RESULTS / f"{name}-{method}-{split}.json").write_text(json.dumps(row))
+            print(row, flush=True)
     rows = pd.DataFrame(json.loads(path.read_text()) for path in RESULTS.glob("*.json"))
     for column, digits in [("score", 4), ("seconds", 2), ("regions", 0)]:
         table = rows.pivot_table(index="method", columns="set", values=column)

@@ -45,7 +45,9 @@ class Newton(Core):
             n_slow = n_slow + 1 if residual > SLOW * best_residual else 0
             if n_slow and n_slow % 4 == 0:
                 self._effort = min(self._effort + 1, MAX_EFFORT)
-            if n_slow or self._gram is None or not self._gram.covers(blocks):
+            # A matrix just measured is not what slows the next steps: it waits for more effort.
+            is_stale = n_slow > 0 and n_slow % 4 < 2
+            if is_stale or self._gram is None or not self._gram.covers(blocks):
                 self._gram = self._measure_gram(penalty, cuts, blocks)
             coef, quadratic = self._minimise_model(
                 penalty, blocks, INNER_REDUCTION * residual, n_slow
