@@ -3,14 +3,14 @@
 import pandas as pd
 
 from .results import score_of
-from .tables import TIED, seconds
+from .tables import TIED, number, seconds
 
 
 def for_prediction(rows: pd.DataFrame, cells: pd.DataFrame) -> str:
     score, best = score_of(rows), cells.iloc[0]["Method"]
     means = rows.groupby("solver_name")[["time", score.column]].mean()
     text = (
-        f"{best} has the best {score.name}, {means.loc[best, score.column]:.4g}, "
+        f"{best} has the best {score.name}, {number(means.loc[best, score.column])}, "
         f"and takes {seconds(means.loc[best, 'time'])} to tune and fit."
     )
     tied = cells.loc[cells["Verdict"].str.startswith(TIED), "Method"].tolist()

@@ -37,8 +37,10 @@ def plot_effects(
         chosen = [by_name[term] for term in terms]
     n_columns = min(len(chosen), 3)
     n_rows = -(-len(chosen) // n_columns)
+    is_crowded = any(s["type"] == "grid" or len(s.get("labels", ())) > 12 for s in chosen)
+    height = (4.2 if is_crowded else 3.1) * n_rows
     with plt.rc_context(_PLAIN_TEXT):
-        figure = plt.figure(figsize=(4.4 * n_columns, 3.1 * n_rows), layout="constrained")
+        figure = plt.figure(figsize=(4.4 * n_columns, height), layout="constrained")
         for position, shape in enumerate(chosen, 1):
             axes = figure.add_subplot(n_rows, n_columns, position, title=shape["name"])
             {"steps": _draw_steps, "bars": _draw_bars, "grid": _draw_grid}[shape["type"]](

@@ -26,7 +26,7 @@ def seconds(value: float) -> str:
     return f"{value * 1000:.3g} ms" if value < 0.9995 else f"{value:.{1 if value < 100 else 0}f} s"
 
 
-def _number(value: float) -> str:
+def number(value: float) -> str:
     return "–" if np.isnan(value) else f"{value:#.4g}" if abs(value) < 1000 else f"{value:,.0f}"
 
 
@@ -35,7 +35,7 @@ def _brief(value: float, sign: str = "") -> str:
 
 
 def _spread(values: pd.Series) -> str:
-    mean = _number(values.mean())
+    mean = number(values.mean())
     return f"{mean} ± {_brief(values.std())}" if values.count() > 1 else mean
 
 
@@ -87,7 +87,7 @@ def prediction_table(title: str, rows: pd.DataFrame) -> Table:
         verdict += " (subsampled)" if own["note"].str.contains("subsampled").any() else ""
         line = {"Method": method, score.name: _spread(own[score.column])}
         line |= {"From the best": distance, "Verdict": verdict}
-        line |= {name: _number(own[column].mean()) for column, name in others.items()}
+        line |= {name: number(own[column].mean()) for column, name in others.items()}
         times = {"Tuning": "tuning_time", "Final fit": "fit_time", "Prediction": "predict_time"}
         line |= {name: seconds(own[column].mean()) for name, column in times.items()}
         lines.append(line | {"Size": f"{own['model_bytes'].mean() / 1000:,.0f} kB"})
@@ -186,10 +186,10 @@ def multilabel_table(title: str, rows: pd.DataFrame) -> Table:
         line = {"Method": method, "Setting": setting}
         line["Missed labels (risk)"] = _spread(own["false_negative_risk"])
         line["False positives"] = _spread(own["false_positives"])
-        line["Verdict"] = verdict
+        line["Verdict"] = verdict if setting else ""  # with no K or β, nothing is held equal
         means = {"Rows over β": "share_over_budget", "Set size": "set_size"}
         means |= {"Precision": "precision", "Recall": "recall"}
-        line |= {name: _number(own[column].astype(float).mean()) for name, column in means.items()}
+        line |= {name: number(own[column].astype(float).mean()) for name, column in means.items()}
         line |= {
             "Fit": seconds(own["fit_time"].mean()),
             "Prediction": seconds(own["predict_time"].mean()),
