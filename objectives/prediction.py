@@ -32,8 +32,7 @@ class Task:
     def evaluate(
         self, repetition: int, model: Any, settings: Any = None, **measured: Any
     ) -> list[dict[str, Any]]:
-        self.data.check_split(repetition)
-        train, test = self.data.split(repetition)
+        train, test = self.data.checked_split(repetition)
         start = time.perf_counter()
         predicted = model.predict(test.X)
         row = {"predict_time": time.perf_counter() - start}

@@ -121,7 +121,7 @@ def compare(
     data = user_file.load()
     click.echo("\n  ".join([f"Read {file.name}:", *user_file.notes]))
     for split in range(splits):
-        data.check_split(split)
+        data.checked_split(split)
     is_multilabel = data.kind == "multilabel"
     del data  # the workers read their own
 

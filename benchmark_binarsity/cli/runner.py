@@ -88,16 +88,19 @@ def _run_one(**run: Any) -> Finished:
             )
 
 
+def _check_syntax(benchmark: Benchmark, patterns: Any) -> None:
+    """Benchopt's own error names no file."""
+    named = [patterns] if isinstance(patterns, str) else patterns or []
+    for path in [*named, *benchmark.benchmark_dir.glob("solvers/*.py")]:
+        if str(path).endswith(".py") and Path(path).is_file():
+            ast.parse(Path(path).read_bytes(), path)
+
+
 def _list_runs(
     benchmark: Benchmark, config: dict[str, Any], outcome: Outcome
 ) -> list[dict[str, Any]]:
     patterns = config.get("solver")
-    for path in [
-        *([patterns] if isinstance(patterns, str) else patterns or []),
-        *benchmark.benchmark_dir.glob("solvers/*.py"),
-    ]:
-        if str(path).endswith(".py") and Path(path).is_file():
-            ast.parse(Path(path).read_bytes(), path)  # Benchopt's own error names no file
+    _check_syntax(benchmark, patterns)
     listed = generate_run_kwargs(
         benchmark,
         solvers=benchmark.check_solver_patterns(patterns),

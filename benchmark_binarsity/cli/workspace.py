@@ -23,12 +23,13 @@ def lay_plugins(folder: Path) -> list[str]:
     if folder.is_relative_to(PACKAGE.parent if SOURCE == _INSTALLED else PACKAGE):
         raise ValueError(f"{folder} is inside the installed package: choose another folder.")
     manifest = folder / _MANIFEST
-    foreign = (path for pattern in _PATTERNS for path in folder.glob(pattern))
-    if not manifest.exists() and (path := next(foreign, None)):
-        raise ValueError(f"{path} would be taken for a plugin: choose another output folder.")
-    laid = json.loads(manifest.read_text()) if manifest.exists() else {}
-    folder.mkdir(parents=True, exist_ok=True)
-    manifest.write_text(json.dumps(laid, indent=1))  # so that an interrupted start can resume
+    if not manifest.exists():
+        foreign = (path for pattern in _PATTERNS for path in folder.glob(pattern))
+        if path := next(foreign, None):
+            raise ValueError(f"{path} would be taken for a plugin: choose another output folder.")
+        folder.mkdir(parents=True, exist_ok=True)
+        manifest.write_text("{}")  # so that an interrupted start can resume
+    laid = json.loads(manifest.read_text())
     paths = [path for pattern in _PATTERNS for path in SOURCE.glob(pattern)]
     shipped = {path.relative_to(SOURCE).as_posix(): path.read_bytes() for path in paths}
     edited = []

@@ -75,6 +75,9 @@ class Penalty(NamedTuple):
             mask[span] = coef[span] != np.partition(coef[span], middle)[middle]
         return mask
 
+    def blocks_with(self, cuts: np.ndarray) -> np.ndarray:
+        return np.logical_or.reduceat(cuts, self.starts[:-1]).nonzero()[0]
+
     def count_jumps(self, coef: np.ndarray) -> int:
         return int(np.count_nonzero(self.jump_mask(coef)))
 

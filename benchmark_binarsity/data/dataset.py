@@ -80,12 +80,14 @@ class Data:
             )
         return self.take(train), self.take(test)
 
-    def check_split(self, repetition: int) -> None:
+    def checked_split(self, repetition: int) -> tuple["Data", "Data"]:
         """Groups or time order can leave a side with nothing to learn from, or to score."""
-        for name, side in zip(("training", "test"), self.split(repetition), strict=True):
+        sides = self.split(repetition)
+        for name, side in zip(("training", "test"), sides, strict=True):
             if len(side) < 2 or (self.has_classes and np.ptp(side.y) == 0):
                 content = "are fewer than two" if len(side) < 2 else "hold only one class"
                 raise ValueError(f"The {name} rows of split {repetition + 1} {content}.")
+        return sides
 
     def folds(self, n_folds: int, seed: int) -> list[Split]:
         """Inner folds for tuning, under the same rules as the outer split."""

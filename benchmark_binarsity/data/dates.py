@@ -23,8 +23,9 @@ def refuse(values: pd.Series, is_bad: pd.Series, problem: str) -> ValueError:
 
 
 def are_dates(values: pd.Series) -> bool:
-    shares = (values.str.fullmatch(pattern).mean() for pattern in (_DATE, _YEAR_AND_MONTH))
-    return bool(next(shares) > 0.5 or next(shares) == 1)
+    if values.str.fullmatch(_DATE).mean() > 0.5:
+        return True
+    return bool(values.str.fullmatch(_YEAR_AND_MONTH).mean() == 1)
 
 
 def parse_dates(values: pd.Series, day_first: bool | None, notes: list[str]) -> pd.Series:

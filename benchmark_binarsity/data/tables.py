@@ -15,7 +15,7 @@ from typing import Any
 import pandas as pd
 import pyarrow.parquet
 from bs4.dammit import UnicodeDammit
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError
 
 from .arff import read_arff_frame
 from .cells import Conventions, parse_columns
@@ -104,22 +104,23 @@ def _check_size(size: int, limit: int, unit: str) -> None:
 
 
 def _spreadsheet_cells(path: Path, sheet: str | None) -> tuple[pd.DataFrame, str]:
-    sheets = pd.read_excel(
-        path, None, header=None, dtype=object, na_filter=False, engine="calamine"
-    )
+    with pd.ExcelFile(path, engine="calamine") as workbook:
+        sheets = pd.read_excel(workbook, None, header=None, dtype=object, na_filter=False)
+        sheet = _choose_sheet(sheets, sheet)
+        merged = workbook.book.get_sheet_by_name(sheet).merged_cell_ranges or []
+    cells = sheets[sheet].map(_as_text).to_numpy(copy=True)
+    for (top, left), (bottom, _) in merged:  # a cell merged downwards holds for each of its rows
+        cells[top : bottom + 1, left : left + 1] = cells[top : top + 1, left : left + 1]
+    lines = range(1, len(cells) + 1)
+    return pd.DataFrame(cells, lines, dtype="str"), f"spreadsheet, sheet {sheet!r}"
+
+
+def _choose_sheet(sheets: dict[str, pd.DataFrame], sheet: str | None) -> str:
     # A sheet of notes, one cell wide, is no rival to the table.
     tables = [name for name, cells in sheets.items() if min(cells.shape) > 1] or list(sheets)[:1]
     if sheet not in (None, *sheets) or (sheet is None and len(tables) > 1):
         raise ValueError(f"choose one of the sheets {tables} with the sheet option.")
-    sheet = sheet or tables[0]
-    cells = sheets[sheet].map(_as_text).to_numpy(copy=True)
-    with CalamineWorkbook.from_path(path) as book:
-        merged = book.get_sheet_by_name(sheet).merged_cell_ranges or []
-    for (top, left), (bottom, _) in merged:  # a cell merged downwards holds for each of its rows
-        cells[top : bottom + 1, left : left + 1] = cells[top : top + 1, left : left + 1]
-    return pd.DataFrame(
-        cells, range(1, len(cells) + 1), dtype="str"
-    ), f"spreadsheet, sheet {sheet!r}"
+    return sheet or tables[0]
 
 
 def _as_text(cell: Any) -> str:

@@ -70,7 +70,9 @@ class UserFile:
             raise ValueError(
                 f"Splitting by {self.groups!r} needs at least {MIN_CLASS_ROWS} groups."
             )
-        return Data(X, y, kind, exposure, groups, self.time is not None, classes=classes)
+        return Data(
+            X, y, kind, exposure, groups, in_time_order=self.time is not None, classes=classes
+        )
 
     def _usable_rows(self, frame: pd.DataFrame, roles: dict[str, list[str]]) -> pd.DataFrame:
         needed = [name for role in ("target", "exposure", "groups", "time") for name in roles[role]]

@@ -121,10 +121,12 @@ class Binning:
 def _with_levels(name: str, kind: Kind, column: Levels) -> Feature:
     values = column.values
     is_seen = np.bincount(column.codes.astype(np.int64) + 1, minlength=len(values) + 1)[1:] > 0
-    below = np.maximum(is_seen.cumsum() - 1, 0).tolist()
-    absent = np.flatnonzero(~is_seen & (kind == "ranks" and is_seen.any()))
     levels = [values[k] for k in np.flatnonzero(is_seen)]
-    return Feature(name, kind, levels=levels, stand_ins=[(values[k], below[k]) for k in absent])
+    if kind != "ranks" or not levels:
+        return Feature(name, kind, levels=levels)
+    below = np.maximum(is_seen.cumsum() - 1, 0).tolist()
+    stand_ins = [(values[k], below[k]) for k in np.flatnonzero(~is_seen)]
+    return Feature(name, kind, levels=levels, stand_ins=stand_ins)
 
 
 @cache

@@ -33,7 +33,7 @@ def minimise_over_jumps(
     cuts = penalty.jump_mask(coef)
     if not cuts.any():
         return state
-    blocks = np.logical_or.reduceat(cuts, penalty.starts[:-1]).nonzero()[0]
+    blocks = penalty.blocks_with(cuts)
     cell_of, cell_starts = cells = penalty.cells(cuts, point.curvature, blocks, design.n_coefs)
     rows = np.arange(design.n_rows, dtype=np.uint32)
     hessian = co_occurrences(design, cells, rows, row_curvature)

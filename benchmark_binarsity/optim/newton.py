@@ -41,7 +41,7 @@ class Newton(Core):
             proposal = prox_step(penalty, point.coef, point.gradient, point.curvature)
             residual = dot(point.curvature, (proposal - point.coef) ** 2)
             cuts = penalty.jump_mask(point.coef) | penalty.jump_mask(proposal)
-            blocks = np.logical_or.reduceat(cuts, penalty.starts[:-1]).nonzero()[0]
+            blocks = penalty.blocks_with(cuts)
             n_slow = n_slow + 1 if residual > SLOW * best_residual else 0
             if n_slow and n_slow % 4 == 0:
                 self._effort = min(self._effort + 1, MAX_EFFORT)

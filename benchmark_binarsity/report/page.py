@@ -35,6 +35,10 @@ def load_results(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
 def write_report(frame: pd.DataFrame, journal: dict[str, Any], path: Path) -> None:
     results = Results(frame)
     sections = [_section(results, task) for task in TASK_TITLES if len(results.task(task))]
+    events = [
+        event | {"dataset": results.titles.get(event["dataset"], event["dataset"])}
+        for event in journal.get("events", [])
+    ]
     loader = PackageLoader("benchmark_binarsity.report", "templates")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     page = environment.get_template("report.html").render(
@@ -42,10 +46,7 @@ def write_report(frame: pd.DataFrame, journal: dict[str, Any], path: Path) -> No
         notes=journal.get("notes", []),
         sections=sections,
         colours=results.colours,
-        events=[
-            event | {"dataset": results.titles.get(event["dataset"], event["dataset"])}
-            for event in (*journal.get("events", []), *caveats(results))
-        ],
+        events=[*events, *caveats(results)],
         has_journal=bool(journal),
         facts=_facts(results, journal),
         plotly=get_plotlyjs(),

@@ -39,14 +39,15 @@ def _spread(values: pd.Series) -> str:
     return f"{mean} ± {_brief(values.std())}" if values.count() > 1 else mean
 
 
-def paired_margin(differences: pd.Series, test_to_train: float) -> float:
-    """Half the 95% interval of a mean difference over splits.
+def paired_margin(differences: pd.Series, rows: pd.DataFrame) -> float:
+    """Half the 95% interval of a mean difference over the splits of one method's `rows`.
 
     Splits share rows, so the plain variance is too small: this is Nadeau and Bengio's correction.
     """
     n_splits = differences.count()
     if n_splits < 2:
         return np.nan
+    test_to_train = (rows["test_rows"] / rows["rows"]).mean()
     variance = differences.var() * (1 / n_splits + test_to_train)
     return float(stats.t.ppf(0.975, n_splits - 1) * np.sqrt(variance))
 
@@ -63,7 +64,7 @@ def standings(
     for method in order[1:]:
         own = rows[rows["solver_name"] == method]
         differences = by_split[method] - by_split[order[0]]
-        margin = paired_margin(differences, (own["test_rows"] / own["rows"]).mean())
+        margin = paired_margin(differences, own)
         distance = _brief(differences.mean(), "+")
         if counts[method] < counts[order[0]]:
             found[method] = "", f"not ranked: finished {counts[method]} of {len(by_split)} splits"
@@ -163,7 +164,7 @@ def _label_standings(rows: pd.DataFrame) -> dict[str, str]:
     over = set()
     for method, own in rows.groupby("solver_name"):
         excess = own["false_positives"] - own["beta"].astype(float)
-        margin = paired_margin(excess, (own["test_rows"] / own["rows"]).mean())
+        margin = paired_margin(excess, own)
         if excess.mean() > np.nan_to_num(margin):
             over.add(method)
     kept = rows[~rows["solver_name"].isin(over)]
@@ -174,9 +175,8 @@ def _label_standings(rows: pd.DataFrame) -> dict[str, str]:
 
 def multilabel_table(title: str, rows: pd.DataFrame) -> Table:
     lines = []
-    by_setting = rows.sort_values(["k", "beta"]).pipe(
-        lambda ordered: ordered.groupby(ordered.apply(rule_setting, axis=1), sort=False)
-    )
+    rows = rows.sort_values(["k", "beta"])
+    by_setting = rows.groupby(rows.apply(rule_setting, axis=1), sort=False)
     entries = [
         (setting, method, verdict, rivals[rivals["solver_name"] == method])
         for setting, rivals in by_setting
