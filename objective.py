@@ -51,7 +51,7 @@ class Objective(Plugin, ObjectiveHooks, BaseObjective):
     recipe = ""  # set by each solver, as it gets its problem
 
     def _files(self) -> list[Path]:
-        return list(TASKS.glob("*.py"))
+        return [path for path in TASKS.glob("*.py") if path.stem == self.task]
 
     def why_skip_solver(self, name: str) -> str | None:
         load_task(self.task)  # a misspelt task is an error, and no skip
@@ -69,6 +69,7 @@ class Objective(Plugin, ObjectiveHooks, BaseObjective):
 
     def set_data(self, **data: Any) -> None:
         self._task = load_task(self.task)(self, Data(**data))
+        self.repeat_by_default(self._task.data.n_splits or 1)
         self._checksum = cache(self._task.data.checksum)
 
     def get_objective(self) -> dict[str, Any]:

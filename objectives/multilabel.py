@@ -11,6 +11,7 @@ from scipy import sparse
 
 from benchmark_binarsity.multilabel import fp_control
 from benchmark_binarsity.multilabel.metrics import count_errors
+from benchmark_binarsity.plugins.model_size import pickled_bytes
 from benchmark_binarsity.plugins.multilabel import MultilabelProblem
 from benchmark_binarsity.plugins.task import BaseTask
 
@@ -30,6 +31,8 @@ class Task(BaseTask):
         train, test = self.data.split(repetition)
         about = {"rows": self.options.rows or len(train), "labels": test.y.shape[1]}
         about |= {"test_rows": len(test), "test_groups": test.n_groups}
+        classifier = getattr(predict_proba, "__self__", None)
+        about["model_bytes"] = np.nan if classifier is None else pickled_bytes(classifier)
         slack = np.nan
         if test.truth is not None and predict_proba is not None:
             slack = np.abs(predict_proba(test.X) - test.truth).max(axis=0).sum()

@@ -1,7 +1,6 @@
 """How well does a method predict held-out rows, and at what cost?"""
 
 import json
-import pickle
 import time
 from typing import Any
 
@@ -10,6 +9,7 @@ from sklearn import dummy, metrics, preprocessing
 
 from benchmark_binarsity.data.dataset import Data
 from benchmark_binarsity.plugins.diagnostics import calibration, gain_over_constant
+from benchmark_binarsity.plugins.model_size import count_regions, pickled_bytes
 from benchmark_binarsity.plugins.prediction import settings_as_text
 from benchmark_binarsity.plugins.protocol import Fitted, PredictionProblem
 from benchmark_binarsity.plugins.scores import auc, poisson_deviance
@@ -42,7 +42,9 @@ class Task(BaseTask):
             "rows": self.options.rows or len(train),
             "test_rows": len(test),
             "test_groups": test.n_groups,
-            "model_bytes": _size(model),
+            "model_bytes": pickled_bytes(model),
+            "regions": count_regions(estimator),
+            "by_log_loss": test.by_log_loss,
             "settings": settings_as_text(settings or {}),
             "calibration": json.dumps(calibration(test, predicted)),
             "shapes": json.dumps(strongest_shapes(estimator, self.data.classes))
@@ -74,10 +76,3 @@ def _scores(test: Data, predicted: np.ndarray) -> dict[str, float]:
         "rmse": rmse,
         "deviance": poisson_deviance(test.y, means) if test.kind == "count" else rmse**2,
     }
-
-
-def _size(model: Any) -> float:
-    try:
-        return len(pickle.dumps(model))
-    except (pickle.PicklingError, AttributeError, TypeError):
-        return np.nan

@@ -1,10 +1,10 @@
 from benchmark_binarsity.plugins import PredictionSolver
-from benchmark_binarsity.plugins.baselines import Ebm
+from benchmark_binarsity.plugins.ebm import Ebm
 
 
 class Solver(Ebm, PredictionSolver):
     """InterpretML's Explainable Boosting Machine, with its pairs unless interactions=0."""
 
     name = "ebm"
-    parameters = {"interactions": ["default"]}
+    parameters = {"interactions": ["default"], "bags": ["budget"]}
     peer = ("interpret", "ebm")

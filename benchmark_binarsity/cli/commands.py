@@ -64,6 +64,9 @@ def _where_to_run(command: Callable[..., Any]) -> Any:
     "--output", type=FOLDER, default="binarsity-run", show_default=True, help="The work folder."
 )
 @click.option("--solver", "-s", multiple=True, help="A solver's name or file, as for benchopt run.")
+@click.option(
+    "--add", multiple=True, metavar="SOLVER", help="A solver to run as well as the config's."
+)
 @click.option("--dataset", "-d", multiple=True, help="A data set, such as 'tabular[set=adult]'.")
 @click.option(
     "--objective", "-o", multiple=True, help="A task, such as 'binarsity[task=prediction]'."
@@ -71,7 +74,12 @@ def _where_to_run(command: Callable[..., Any]) -> Any:
 @click.option("--n-repetitions", "-r", type=click.IntRange(1), help="Splits, or repeats of a race.")
 @_where_to_run
 def run(
-    config: str | None, output: Path, jobs: int | None, parallel_config: Path | None, **given: Any
+    config: str | None,
+    output: Path,
+    add: tuple[str, ...],
+    jobs: int | None,
+    parallel_config: Path | None,
+    **given: Any,
 ) -> None:
     """Run the default benchmark, or CONFIG: a shipped config's name, or a YAML file."""
     from .workflow import read_config, run_and_report, work_folder
@@ -79,6 +87,9 @@ def run(
     with work_folder(output) as folder:
         settings = read_config(config, folder) if config else {}
         settings |= {key.replace("_", "-"): value for key, value in given.items() if value}
+        if add:
+            named = settings.get("solver") or ["*"]
+            settings["solver"] = [*([named] if isinstance(named, str | dict) else named), *add]
         title = "Binarsity benchmark" + (f": {Path(config).stem}" if config else "")
         sys.exit(run_and_report(folder, settings, parallel_config, jobs, title=title))
 

@@ -10,13 +10,14 @@ import pandas as pd
 from scipy import sparse
 from sklearn import model_selection
 
-from ..models.parameters import SPLITTERS
+from ..models.splitters import SPLITTERS
 
 Kind = Literal["binary", "multiclass", "regression", "count", "multilabel"]
 Split = tuple[np.ndarray, np.ndarray]
 
 TEST_SHARE = 0.33
 LATER_SHARE = 0.15
+OUTER_FOLDS = 3
 MIN_CONTINUOUS_VALUES = 21
 
 
@@ -36,6 +37,10 @@ class Data:
     note: str = ""  # shown beside the results, e.g. that this is a sample
     classes: Sequence[str] = ()  # their names, where known
     hints: Sequence[str] = ()  # about columns that may mislead
+    # Where set, the splits are the folds of repeated 3-fold cross-validation, and a run makes
+    # this many unless it is told otherwise.
+    n_splits: int | None = None
+    by_log_loss: bool = False  # classes are tuned and ranked by log loss, and not by AUC
 
     def __len__(self) -> int:
         return int(self.X.shape[0])
@@ -94,6 +99,9 @@ class Data:
             # would agree by construction, and intervals would be far too narrow.
             end, start = (round(len(self) * (1 - LATER_SHARE) ** (repetition + k)) for k in (0, 1))
             train, test = rows[:start], rows[start:end]
+        elif self.n_splits is not None:
+            repeat, fold = divmod(repetition, OUTER_FOLDS)
+            train, test = self.folds(OUTER_FOLDS, repeat)[fold]
         elif self.groups is not None:
             splitter = model_selection.GroupShuffleSplit(
                 1, test_size=TEST_SHARE, random_state=repetition
@@ -118,7 +126,7 @@ class Data:
         return sides
 
     def folds(self, n_folds: int, seed: int) -> list[Split]:
-        """Inner folds for tuning, under the same rules as the outer split."""
+        """Folds that keep to time order and groups, as every split does."""
         rows = np.arange(len(self))
         if self.in_time_order:
             return list(model_selection.TimeSeriesSplit(n_folds).split(rows))

@@ -45,6 +45,11 @@ def read_download(file: File, max_rows: int | None, columns: list[str]) -> pd.Da
     return frame
 
 
+def download_folder() -> Path:
+    cache = os.environ.get("BINARSITY_CACHE") or platformdirs.user_cache_dir("benchmark_binarsity")
+    return Path(cache, "data")
+
+
 def download(file: File) -> Path:
     """The cached copy of a file. Pooch moves it into the cache only once it is whole."""
     import pooch
@@ -52,10 +57,9 @@ def download(file: File) -> Path:
     name = Path(file.name).name
     mirror = os.environ.get("BINARSITY_MIRROR")
     url = f"{mirror.rstrip('/')}/{name}" if mirror else file.url
-    cache = os.environ.get("BINARSITY_CACHE") or platformdirs.user_cache_dir("benchmark_binarsity")
     try:
         path = pooch.retrieve(
-            url, file.checksum, fname=name, path=Path(cache, "data"), progressbar=True
+            url, file.checksum, fname=name, path=download_folder(), progressbar=True
         )
     except (OSError, ValueError) as error:
         raise Unavailable(

@@ -18,17 +18,11 @@ from .columns.table import Table, one_a_column, read_training_table, select_colu
 from .fitting.rows import FitSettings, Rows
 from .fitting.selection import SearchSettings
 from .fitting.validation import Scorer
+from .splitters import SPLITTERS
 
 DEFAULT_BINS = 128
 MAX_BINS = 65_536
 REGRESSION_LOSSES = {cls.regressor_name: cls for cls in LOSSES.values() if cls.regressor_name}
-# By whether there are classes, and whether there are groups.
-SPLITTERS = {
-    (False, False): model_selection.KFold,
-    (False, True): model_selection.GroupKFold,
-    (True, False): model_selection.StratifiedKFold,
-    (True, True): model_selection.StratifiedGroupKFold,
-}
 
 
 def read_for_fit(estimator: Any, X: Any) -> Table:

@@ -14,9 +14,9 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from ..data.dataset import Data, Unavailable
-from .benchopt_internals import PluginHooks, SolverHooks, plugins_of
+from .benchopt_internals import PluginHooks, SolverHooks, file_of, plugins_of
 from .budget import Budget, OutOfTime, announce_fitting, announce_off_clock
-from .fingerprint import files_digest, library_digest
+from .fingerprint import code_digest, files_digest, peer_version
 from .recipe import write_recipe
 
 # Starts the reason for a skip that only reflects Benchopt pairing everything with everything.
@@ -47,7 +47,9 @@ class Plugin(PluginHooks):
 
     def _cache_state(self) -> dict[str, Any]:
         # Benchopt's own key holds only the plugin's file.
-        return {"library": library_digest(), "files": files_digest(self._files())}
+        files = self._files()
+        code = code_digest(Path(file_of(self)), *(path for path in files if path.suffix == ".py"))
+        return {"code": code, "files": files_digest(files)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         pass
@@ -98,6 +100,10 @@ class TaskSolver(Plugin, SolverHooks, BaseSolver):
         super().__init_subclass__()
         if isinstance(cls.name, str) and hasattr(cls, "task"):
             SOLVER_TASKS.setdefault(inert(cls.name), set()).add(cls.task)
+
+    def _cache_state(self) -> dict[str, Any]:
+        # Installing a peer ends its cached skip, and reruns nothing else.
+        return super()._cache_state() | {"peer": self.peer and peer_version(self.peer[0])}
 
     def skip(self, task: str, problem: Any) -> tuple[bool, str | None]:
         if task != self.task:

@@ -10,8 +10,10 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import StandardScaler
 
 from ..data.dataset import Data
+from .boosting import GradientBoosting
 from .budget import Budget
-from .ensembles import Ebm, GradientBoosting, RandomForest
+from .ebm import Ebm
+from .forest import RandomForest
 from .protocol import Method, PredictionProblem, QuickFit, candidates, search_grid
 from .search import Settings
 from .wrappers import Gam, GamClassifier, Platt

@@ -5,6 +5,7 @@ They are why the dependency is pinned to one series.
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from benchopt import runner
@@ -61,6 +62,10 @@ class ObjectiveHooks:
     @property
     def repetition(self) -> int:
         return self._repetition
+
+    def repeat_by_default(self, n_splits: int) -> None:
+        """Without a number of repetitions, Benchopt asks the objective's `cv` for one."""
+        self.cv = SimpleNamespace(get_n_splits=lambda: n_splits)
 
     def why_skip_solver(self, name: str) -> str | None:
         raise NotImplementedError
@@ -120,7 +125,7 @@ def generate_runs(
         solvers=solvers,
         datasets=datasets,
         objectives=objectives,
-        n_repetitions=config.get("n-repetitions", 1),
+        n_repetitions=config.get("n-repetitions"),
         max_runs=config.get("max-runs", 100),
         timeout=config.get("timeout"),
         terminal=listener,

@@ -93,6 +93,14 @@ def check_time() -> None:
         raise OutOfTime
 
 
+def allowed_only(done: int, wanted: int, what: str) -> list[str]:
+    return [f"the time budget allowed {done} of {wanted} {what}"] if done < wanted else []
+
+
+def coarse_rounds(n_rounds: int, rate: float) -> str:
+    return f"the time budget allowed {n_rounds} rounds at the coarse rate {rate:g}"
+
+
 def announce_fitting(budget_seconds: float) -> None:
     for watcher in watchers:
         watcher("fitting", max(HANG_MULTIPLE * budget_seconds, MIN_HANG_SECONDS))

@@ -2,31 +2,57 @@
 
 import hashlib
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from ..core.jit import PACKAGE
+from .imports import PACKAGE, imported_files
 
-PACKAGES = [
+REQUIRED = [
     "benchmark_binarsity", "benchopt", "numpy", "scipy", "numba", "pandas", "scikit-learn",
-    "lightgbm", "pygam", "glum", "interpret-core", "tick",
+    "lightgbm", "pygam", "glum",
 ]  # fmt: skip
+# The optional peers' distributions, by the module that each provides.
+PEERS = {
+    "interpret": "interpret-core",
+    "tick": "tick",
+    "catboost": "catboost",
+    "fastsparsegams": "fastsparsegams",
+}
+# The prediction task imports it for every method, but stores what it draws only of our models.
+SHAPES = PACKAGE / "report" / "shapes.py"
+FITTED_MODEL = PACKAGE / "models" / "fitted" / "model.py"
 
 
 @cache
 def versions() -> str:
-    installed = {d.name.lower().replace("_", "-"): d.version for d in metadata.distributions()}
-    names = [name for name in PACKAGES if name.replace("_", "-") in installed]
-    return ", ".join(f"{name} {installed[name.replace('_', '-')]}" for name in names)
+    return _listed([*REQUIRED, *PEERS.values()])
 
 
 @cache
-def library_digest() -> str:
-    """The library's sources and its peers' versions. Installing a peer ends its cached skip."""
-    sources = [p for p in PACKAGE.glob("*/**/*.py") if p.parent.name not in ("cli", "report")]
-    sources.append(PACKAGE / "report" / "shapes.py")  # the one part of the report that is stored
-    return files_digest(sources) + versions()
+def peer_version(module: str) -> str:
+    return _listed([PEERS.get(module, module)])
+
+
+@cache
+def code_digest(*plugin_files: Path) -> str:
+    """The sources that these files import, at any remove, and the required packages' versions.
+
+    It is found once in a process, as the modules themselves are loaded once.
+    """
+    sources = imported_files(plugin_files, stop_at=SHAPES) - {SHAPES}
+    if FITTED_MODEL in sources:
+        sources |= imported_files([SHAPES])
+    return files_digest(sources - set(plugin_files)) + _listed(REQUIRED)
+
+
+def _listed(names: list[str]) -> str:
+    found = []
+    for name in names:
+        with suppress(metadata.PackageNotFoundError):
+            found.append(f"{name} {metadata.version(name)}")
+    return ", ".join(found)
 
 
 def files_digest(paths: Iterable[Path]) -> str:

@@ -15,7 +15,7 @@ from ..models.fitting.training import AdditiveFit, Binned
 from ..models.fitting.validation import PAIR_ALPHAS, AlphaPath, Fold, is_past_best
 from .budget import Budget, check_time
 from .protocol import PredictionProblem
-from .scores import auc
+from .scores import auc, minus_log_loss
 from .search import Search, Settings, Trial
 
 PATH_LENGTH = 20
@@ -126,4 +126,5 @@ class PathSearch:
         if self._rows.classes is None:
             return fold.score(models)
         scores = np.column_stack([model.scores(fold.codes) for model in models])
-        return auc(fold.rows.y, class_probabilities(scores), self._rows.classes)
+        judge = minus_log_loss if self._problem.train.by_log_loss else auc
+        return judge(fold.rows.y, class_probabilities(scores), self._rows.classes)

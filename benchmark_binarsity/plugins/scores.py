@@ -51,6 +51,15 @@ def as_rates(data: Data) -> tuple[Any, dict[str, Any]]:
     return data.y / data.exposure, {"sample_weight": data.exposure}
 
 
+def minus_log_loss(y: np.ndarray, proba: np.ndarray, classes: np.ndarray) -> float:
+    """A class that the fit never saw has the probability zero, clipped as scikit-learn clips it."""
+    of_the_truth = (proba * (y[:, None] == classes)).sum(axis=1)
+    return float(np.log(np.maximum(of_the_truth, np.finfo(float).eps)).mean())
+
+
 def validation_score(estimator: Any, held_out: Data) -> float:
+    if held_out.by_log_loss and hasattr(estimator, "predict_proba"):
+        proba = estimator.predict_proba(held_out.X)
+        return minus_log_loss(held_out.y, proba, estimator.classes_)
     y, options = as_rates(held_out)
     return tuning_score(held_out.kind, estimator, held_out.X, y, **options)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pygam
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import ConvergenceWarning
 
@@ -119,39 +119,3 @@ class Platt(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return self.model_.predict_proba(X)
-
-
-class BagsInTurn:
-    """An EBM whose bags are fitted one at a time, each with its own cap on rounds.
-
-    Their scores are averaged, as its own bags' are. Its `merge_ebms` takes longer than the fits.
-    """
-
-    def __init__(self, ebm: Any, rounds: list[int]) -> None:
-        self.ebm, self.rounds = ebm, rounds
-        self._bags: list[Any] = []
-
-    def add_bag(self, n_rounds: int, X: Any, y: np.ndarray, **options: Any) -> Any:
-        seed = 100 * self.ebm.random_state + len(self._bags)
-        bag = clone(self.ebm).set_params(outer_bags=1, max_rounds=n_rounds, random_state=seed)
-        self._bags.append(bag.fit(X, y, **options))
-        self.rounds = [each.max_rounds for each in self._bags]
-        return bag
-
-    def fit(self, X: Any, y: np.ndarray, **options: Any) -> Self:
-        for n_rounds in self.rounds:
-            self.add_bag(n_rounds, X, y, **options)
-        return self
-
-    @property
-    def classes_(self) -> np.ndarray:
-        return self._bags[0].classes_
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Means, or for a classifier, probabilities."""
-        from interpret.utils import inv_link
-
-        scores = np.mean([bag.intercept_ + bag.eval_terms(X).sum(axis=1) for bag in self._bags], 0)
-        return inv_link(scores, self._bags[0].link_, self._bags[0].link_param_)
-
-    predict_proba = predict

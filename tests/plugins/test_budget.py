@@ -11,8 +11,8 @@ from solving import fit, prepare, table
 from benchmark_binarsity import BinarsityClassifierCV, BinarsityRegressorCV
 from benchmark_binarsity.data.dataset import Data
 from benchmark_binarsity.plugins import budget as budget_module
+from benchmark_binarsity.plugins.boosting import GradientBoosting
 from benchmark_binarsity.plugins.budget import Budget, OutOfTime, as_seconds, check_time
-from benchmark_binarsity.plugins.ensembles import GradientBoosting
 from benchmark_binarsity.plugins.prediction import fit_within_budget
 from benchmark_binarsity.plugins.protocol import Method, PredictionProblem, encode
 from benchmark_binarsity.plugins.scores import tuning_score
@@ -121,6 +121,8 @@ def test_an_estimator_that_needs_many_rows_is_timed_on_more(clock):
         ("group_lasso", {}, "of 60 settings"),
         ("random_forest", {}, "no tuning"),
         ("gradient_boosting", {}, "rounds"),
+        ("bagged_lightgbm", {}, "folds"),
+        ("catboost", {}, "of 1000 rounds"),
         ("ebm", {}, "bags"),
     ],
 )

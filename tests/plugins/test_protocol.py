@@ -21,6 +21,8 @@ METHODS = [
     "gam",
     "random_forest",
     "gradient_boosting",
+    "bagged_lightgbm",
+    "catboost",
     "ebm",
 ]
 

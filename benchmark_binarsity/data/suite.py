@@ -1,0 +1,119 @@
+"""The tables of TabArena v0.1 (Erickson et al., arXiv 2506.16791). docs/data.md credits each."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import fetch_openml
+
+from .dataset import OUTER_FOLDS, Data, Kind, Unavailable
+from .sources import download_folder, local_path
+
+# The suite's own line between tables on which one split is noisy, and those on which it is not.
+SMALL_ROWS = 2500
+# On a small table, and on a larger one. "all" is the suite's protocol: 10 or 3 repeats.
+N_SPLITS = {"few": (OUTER_FOLDS, 1), "all": (10 * OUTER_FOLDS, 3 * OUTER_FOLDS)}
+
+# Each set's id on OpenML, and its kind of target.
+SUITE: dict[str, tuple[int, Kind]] = {
+    "airfoil_self_noise": (46904, "regression"),
+    "Amazon_employee_access": (46905, "binary"),
+    "anneal": (46906, "multiclass"),
+    "Another-Dataset-on-used-Fiat-500": (46907, "regression"),
+    "APSFailure": (46908, "binary"),
+    "bank-marketing": (46910, "binary"),
+    "Bank_Customer_Churn": (46911, "binary"),
+    "Bioresponse": (46912, "binary"),
+    "blood-transfusion-service-center": (46913, "binary"),
+    "churn": (46915, "binary"),
+    "coil2000_insurance_policies": (46916, "binary"),
+    "concrete_compressive_strength": (46917, "regression"),
+    "credit-g": (46918, "binary"),
+    "credit_card_clients_default": (46919, "binary"),
+    "customer_satisfaction_in_airline": (46920, "binary"),
+    "diabetes": (46921, "binary"),
+    "Diabetes130US": (46922, "binary"),
+    "diamonds": (46923, "regression"),
+    "E-CommereShippingData": (46924, "binary"),
+    "Fitness_Club": (46927, "binary"),
+    "Food_Delivery_Time": (46928, "regression"),
+    "GiveMeSomeCredit": (46929, "binary"),
+    "hazelnut-spread-contaminant-detection": (46930, "binary"),
+    "healthcare_insurance_expenses": (46931, "regression"),
+    "heloc": (46932, "binary"),
+    "hiva_agnostic": (46933, "multiclass"),
+    "houses": (46934, "regression"),
+    "HR_Analytics_Job_Change_of_Data_Scientists": (46935, "binary"),
+    "in_vehicle_coupon_recommendation": (46937, "binary"),
+    "Is-this-a-good-customer": (46938, "binary"),
+    "jm1": (46979, "binary"),
+    "kddcup09_appetency": (46939, "binary"),
+    "Marketing_Campaign": (46940, "binary"),
+    "maternal_health_risk": (46941, "multiclass"),
+    "miami_housing": (46942, "regression"),
+    "MIC": (46980, "multiclass"),
+    "NATICUSdroid": (46969, "binary"),
+    "online_shoppers_intention": (46947, "binary"),
+    "physiochemical_protein": (46949, "regression"),
+    "polish_companies_bankruptcy": (46950, "binary"),
+    "qsar-biodeg": (46952, "binary"),
+    "QSAR-TID-11": (46953, "regression"),
+    "QSAR_fish_toxicity": (46954, "regression"),
+    "SDSS17": (46955, "multiclass"),
+    "seismic-bumps": (46956, "binary"),
+    "splice": (46958, "multiclass"),
+    "students_dropout_and_academic_success": (46960, "multiclass"),
+    "superconductivity": (46961, "regression"),
+    "taiwanese_bankruptcy_prediction": (46962, "binary"),
+    "website_phishing": (46963, "multiclass"),
+    "wine_quality": (46964, "regression"),
+}
+
+
+def local_copy(name: str | None) -> Path | None:
+    return local_path(f"suite/{name}.parquet")
+
+
+def load_suite(name: str, max_rows: int | None = None, splits: str = "few") -> Data:
+    if name not in SUITE:
+        raise ValueError(f"Unknown data set {name!r}. Choose from {list(SUITE)}.")
+    if splits not in N_SPLITS:
+        raise ValueError(f"splits must be one of {list(N_SPLITS)}, not {splits!r}.")
+    if path := local_copy(name):
+        frame = pd.read_parquet(path)
+        X, target = frame.iloc[:, :-1], frame.iloc[:, -1]
+    else:
+        X, target = _fetch(name)
+    data = _as_data(X, target, SUITE[name][1])
+    on_small, on_large = N_SPLITS[splits]
+    data = replace(data, n_splits=on_small if len(data) < SMALL_ROWS else on_large)
+    if max_rows is None or max_rows >= len(data):
+        return data
+    return replace(data.subsample(max_rows, 0), note=f"sample: limited to {max_rows:,} rows")
+
+
+def _fetch(name: str) -> tuple[pd.DataFrame, pd.Series]:
+    number = SUITE[name][0]
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of retries; the last error is reported
+            X, target = fetch_openml(
+                data_id=number, data_home=download_folder(), as_frame=True, return_X_y=True
+            )
+    except (OSError, ValueError) as error:
+        raise Unavailable(
+            f"suite/{name}.parquet is not in BINARSITY_DATA, and its download from OpenML "
+            f"(data set {number}) failed: {error}"
+        ) from error
+    return X, target
+
+
+def _as_data(X: pd.DataFrame, target: pd.Series, kind: Kind) -> Data:
+    is_text = [name for name in X if not pd.api.types.is_numeric_dtype(X[name])]
+    X = X.astype(dict.fromkeys(is_text, "category")).reset_index(drop=True)
+    if kind == "regression":
+        return Data(X, target.to_numpy(np.float64), kind)
+    # By their names, so that a download and a local copy number the classes alike.
+    y, classes = pd.factorize(target.astype(str), sort=True)
+    return Data(X, y, kind, classes=tuple(classes), by_log_loss=kind == "multiclass")

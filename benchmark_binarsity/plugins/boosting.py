@@ -1,0 +1,182 @@
+"""Tuned LightGBM. Short of time, it gives up settings and rounds before rows."""
+
+from typing import Any
+
+import numpy as np
+
+from ..data.dataset import Data
+from .budget import Budget, allowed_only, coarse_rounds, processor_time
+from .protocol import (
+    UNTUNED,
+    Fitted,
+    Method,
+    PredictionProblem,
+    QuickFit,
+    candidates,
+    configured,
+    encode,
+    search_grid,
+)
+from .scores import as_rates
+from .search import Settings
+
+# Below this many rounds, boosting does better with more of them on fewer rows.
+QUICK_ROUNDS = 25
+# LightGBM's default.
+USUAL_ROUNDS = 100
+MAX_ROUNDS = 2000
+# Binning and predicting cost LightGBM about as much as this many rounds.
+SET_UP_ROUNDS = 8
+PATIENCE = 50
+FINE_RATE = 0.05
+MANY_ROWS = 10_000
+STILL_GAINED = "the time budget allowed too few rounds: it still gained"
+
+
+class GradientBoosting(Method):
+    """LightGBM. Each fold stops early; the final fit grows the folds' mean number of trees."""
+
+    encoding = "native"
+    stops_early = True
+    min_rows = 1000  # on fewer, its trees stay small, and their cost says little
+    scales_linearly = True
+
+    def get_estimator(self, data: Data) -> Any:
+        import lightgbm
+
+        options: dict[str, Any] = {"verbose": -1, "force_col_wise": True, "deterministic": True}
+        if data.has_classes:
+            return lightgbm.LGBMClassifier(**options)
+        return lightgbm.LGBMRegressor(
+            objective="poisson" if data.kind == "count" else "l2", **options
+        )
+
+    def get_search_space(self, data: Data) -> Any:
+        """The library's default shape comes first, with its minimum sizes cut to a small table."""
+        small = max(len(data) // 15, 2)
+        # Its defaults, 100 rows a group of levels and 10 a level, forbid every split on 150 rows.
+        usual = {
+            "min_child_samples": min(small, 20),
+            "min_data_per_group": min(small, 100),
+            "cat_smooth": min(small / 4, 10.0),
+        }
+        # Every level may split off alone, which suits a category with an effect of its own.
+        single_levels = {"max_cat_to_onehot": 1000, "min_child_samples": 2}
+        changes: list[Settings] = [
+            {},
+            {"num_leaves": 7, "colsample_bytree": 0.7},
+            {"num_leaves": 127, "colsample_bytree": 0.7},
+            {"num_leaves": 2, "cat_smooth": 1.0, "min_data_per_group": 5, "max_cat_threshold": 128},
+            {"num_leaves": 15, "min_child_samples": min(small, 100), "extra_trees": True},
+            {"num_leaves": 4} | single_levels,
+        ]
+        return [{name: [value] for name, value in (usual | each).items()} for each in changes]
+
+    def get_quick_settings(self, problem: PredictionProblem) -> Settings:
+        # A round grows a tree for each class. Fewer than five would time mostly the binning.
+        n_classes = problem.train.n_classes
+        n_rounds = max(QUICK_ROUNDS // n_classes, 5) if n_classes > 2 else QUICK_ROUNDS
+        rounds = {"n_estimators": n_rounds, "learning_rate": coarse_rate(QUICK_ROUNDS)}
+        return candidates(self, problem)[0] | rounds
+
+    def get_quick_share(self, problem: PredictionProblem) -> float:
+        n_rounds = self.get_quick_settings(problem)["n_estimators"]
+        return (SET_UP_ROUNDS + n_rounds) / (SET_UP_ROUNDS + QUICK_ROUNDS)
+
+    def choose_settings(
+        self, problem: PredictionProblem, budget: Budget, quick: QuickFit
+    ) -> Settings:
+        rounds = np.inf
+        if quick.seconds:
+            timed = SET_UP_ROUNDS + quick.settings["n_estimators"]
+            rounds = timed * budget.left / quick.seconds - SET_UP_ROUNDS
+        # Many rows bear more rounds than the default, even unvalidated.
+        most = (2 if len(problem.train) >= MANY_ROWS else 1) * USUAL_ROUNDS
+        if rounds < 2 * most:  # a fold would take half of them
+            budget.notes.append(UNTUNED)
+            most = min(
+                most, int(1.4 * max(rounds, QUICK_ROUNDS))
+            )  # more would overfit at this rate
+            return quick.settings | {"n_estimators": most, "learning_rate": coarse_rate(rounds)}
+        # With fewer rounds to spend, each must go further. On few rows, it stops early anyway.
+        distance = 100 if len(problem.train) >= MANY_ROWS else 30
+        rate = round(float(np.clip(distance / rounds, FINE_RATE, 0.2)), 2)
+        listed = [each | {"learning_rate": rate} for each in candidates(self, problem)]
+        settings = search_grid(self, problem, listed, budget, quick.seconds)
+        if settings.pop("was_cut", 0):
+            budget.notes.append(STILL_GAINED)
+        return settings
+
+    def fit_fold(self, estimator: Any, train: Data, held_out: Data, seconds: float) -> Settings:
+        n_rounds, still_gained = stop_early(estimator, train, held_out, seconds, PATIENCE)
+        return {"n_estimators": n_rounds, "was_cut": float(still_gained)}
+
+    def fit_in_time(
+        self, problem: PredictionProblem, settings: Settings, budget: Budget, quick: QuickFit
+    ) -> tuple[Fitted, Settings]:
+        encoder, encoded = encode(self, problem.train)
+        y, options = as_rates(encoded)
+        is_tuned = UNTUNED not in budget.notes
+        # Rounds that validation asked for are worth a small overrun.
+        deadline = Deadline(budget.left + (0.2 * budget.seconds if is_tuned else 0))
+        booster = configured(self, problem, settings).fit(
+            encoded.X, y, callbacks=[deadline], **options
+        )
+        if deadline.has_passed:
+            if is_tuned:
+                budget.notes += allowed_only(
+                    booster.best_iteration_, booster.n_estimators, "rounds"
+                )
+            settings = settings | {"n_estimators": booster.best_iteration_}
+        return Fitted(encoder, booster, problem.train.n_classes), settings
+
+    def describe_limits(self, settings: Settings) -> list[str]:
+        rounds, rate = settings.get("n_estimators", USUAL_ROUNDS), settings["learning_rate"]
+        return [coarse_rounds(rounds, rate)] if rate > FINE_RATE else []
+
+
+def stop_early(
+    booster: Any, train: Data, held_out: Data, seconds: float, patience: int
+) -> tuple[int, bool]:
+    """Fit in place. Returns the best round, and whether time ran out while it still gained."""
+    import lightgbm
+
+    if train.has_classes:  # LightGBM cannot evaluate a class that it has not seen
+        held_out = held_out.take(np.flatnonzero(np.isin(held_out.y, train.y)))
+    (y, options), (y_held_out, weights) = as_rates(train), as_rates(held_out)
+    deadline = Deadline(seconds)
+    booster.set_params(n_estimators=MAX_ROUNDS).fit(
+        train.X,
+        y,
+        eval_X=held_out.X,
+        eval_y=y_held_out,
+        eval_sample_weight=list(weights.values()) or None,
+        callbacks=[lightgbm.early_stopping(patience, verbose=False), deadline],
+        **options,
+    )
+    if not deadline.has_passed:
+        return int(booster.best_iteration_), False
+    ((losses,),) = (each.values() for each in booster.evals_result_.values())
+    n_rounds = int(np.argmin(losses)) + 1
+    return n_rounds, n_rounds > 0.9 * len(losses)
+
+
+def coarse_rate(n_rounds: float) -> float:
+    """LightGBM's default is 100 rounds at 0.1. Fewer go as far at a higher rate, within reason."""
+    return round(float(np.clip(10 / max(n_rounds, 1), 0.1, 0.3)), 2)
+
+
+class Deadline:
+    """A LightGBM callback that ends the boosting after so much processor time."""
+
+    def __init__(self, seconds: float) -> None:
+        self.order = 40  # after those that record and judge the round; LightGBM reads it here
+        self._end = processor_time() + seconds
+        self.has_passed = False
+
+    def __call__(self, state: Any) -> None:
+        import lightgbm
+
+        if processor_time() > self._end and state.iteration + 1 < state.end_iteration:
+            self.has_passed = True
+            raise lightgbm.EarlyStopException(state.iteration, state.evaluation_result_list)

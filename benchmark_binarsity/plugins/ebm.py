@@ -1,0 +1,189 @@
+"""InterpretML's Explainable Boosting Machine. Short of time, it gives up bags, then rounds."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from ..core.checks import check_number
+from ..data.dataset import Data
+from .budget import Budget, allowed_only, coarse_rounds, processor_time
+from .protocol import Fitted, Method, PredictionProblem, QuickFit, configured, encode, fit_final
+from .scores import as_rates
+from .search import Settings
+from .sizing import too_slow
+
+USUAL_BAGS = 14
+QUICK_ROUNDS = 40
+TRIAL_ROUNDS = 5
+# A tenth of the budget, at the 0.2 ms that ranking one pair takes on a small sample.
+PAIRS_A_SECOND = 500
+# About what one bag takes to stop by itself at its default rate, on the paper's sets.
+USUAL_ROUNDS = 600
+
+
+class Ebm(Method):
+    """Its makers' defaults, with as many of the 14 bags as the budget allows, one after another.
+
+    With a number of `bags`, it fits that many in full, and no budget binds it. Otherwise, rounds
+    are capped ahead of a fit, since its callback needs a process that dask cannot start.
+    """
+
+    encoding = "native"
+    min_rows = 1500  # fewer are hardly quicker
+    interactions: Any = "default"
+    bags: Any = "budget"
+    scales_linearly = True
+
+    def set_objective(self, task: str, problem: PredictionProblem) -> None:
+        if self.bags != "budget":
+            check_number(self.bags, "bags, unless it is 'budget',", Integral, 1)
+            problem = replace(problem, budget=np.inf)
+        super().set_objective(task, problem)  # type: ignore[misc]
+
+    def get_estimator(self, data: Data) -> Any:
+        from interpret import glassbox
+
+        pairs = self.interactions
+        options: dict[str, Any] = {} if pairs == "default" else {"interactions": pairs}
+        if self.bags != "budget":
+            options["outer_bags"] = self.bags
+        if data.has_classes:
+            return glassbox.ExplainableBoostingClassifier(**options)
+        objective = "poisson_deviance" if data.kind == "count" else "rmse"
+        return glassbox.ExplainableBoostingRegressor(objective=objective, **options)
+
+    def get_quick_settings(self, problem: PredictionProblem) -> Settings:
+        """Its cost goes with its terms more than its rows, so a few rounds are timed first."""
+        quick, budget = self._one_bag(problem, QUICK_ROUNDS), problem.budget
+        additive, problem = quick | {"interactions": 0}, self._smallest(problem)
+        if self._expected_seconds(problem, additive) > budget:
+            raise too_slow(self.min_rows, problem.train)
+        if self.interactions == 0:
+            return quick
+        # Ranking all pairs of very many features would take the whole budget by itself.
+        n_pairs = problem.train.X.shape[1] ** 2 / 2
+        is_affordable = n_pairs < PAIRS_A_SECOND * budget
+        if is_affordable and self._expected_seconds(problem, quick) < budget / 3:
+            return quick
+        return additive
+
+    def _expected_seconds(self, problem: PredictionProblem, settings: Settings) -> float:
+        one = self._time_rounds(problem, settings, 1)
+        if one > problem.budget / 5:  # more rounds, if they are what costs, would not end in time
+            return one * 4
+        more = self._time_rounds(problem, settings, TRIAL_ROUNDS)
+        return more + max(more - one, 0) * (QUICK_ROUNDS / TRIAL_ROUNDS)
+
+    def _time_rounds(self, problem: PredictionProblem, settings: Settings, n_rounds: int) -> float:
+        start = processor_time()
+        # With no smoothing rounds, which are much the cheaper.
+        fit_final(
+            self, problem, settings | {"max_rounds": n_rounds, "interaction_smoothing_rounds": 0}
+        )
+        return processor_time() - start
+
+    def warm_up(self) -> None:
+        problem = self.problem  # type: ignore[attr-defined]
+        self._time_rounds(self._smallest(problem), {"outer_bags": 1, "interactions": 0}, 1)
+
+    def _smallest(self, problem: PredictionProblem) -> PredictionProblem:
+        return replace(problem, train=problem.train.subsample(self.min_rows, problem.seed))
+
+    def _one_bag(self, problem: PredictionProblem, n_rounds: float) -> Settings:
+        """With fewer rounds than usual, its schedule is compressed and not merely cut off."""
+        settings: Settings = {"outer_bags": 1, "max_rounds": max(int(n_rounds), QUICK_ROUNDS)}
+        share = settings["max_rounds"] / USUAL_ROUNDS
+        if share < 1:
+            usual = self.get_estimator(problem.train).get_params()
+            settings["learning_rate"] = round(min(usual["learning_rate"] / share, 0.25), 3)
+            for name in ("smoothing_rounds", "interaction_smoothing_rounds"):
+                settings[name] = int(min(usual[name] * share, settings["max_rounds"] / 4))
+        return settings
+
+    def fit_in_time(
+        self, problem: PredictionProblem, settings: Settings, budget: Budget, quick: QuickFit
+    ) -> tuple[Fitted, Settings]:
+        if not quick.seconds:
+            return super().fit_in_time(problem, settings, budget, quick)
+        pace = QUICK_ROUNDS / quick.seconds  # rounds a second
+        settings = {name: value for name, value in quick.settings.items() if name == "interactions"}
+        settings |= self._one_bag(problem, pace * budget.left)
+        encoder, encoded = encode(self, problem.train)
+        y, options = as_rates(encoded)
+        model = BagsInTurn(configured(self, problem, settings), [])
+        start, n_rounds, longest = processor_time(), settings["max_rounds"], 0.0
+        while True:
+            used = _rounds_run(model.add_bag(n_rounds, encoded.X, y, **options))
+            if used >= n_rounds and "learning_rate" not in settings:
+                budget.notes.append("the time budget allowed a bag too few rounds")
+            longest, n_bags = max(longest, used), len(model.rounds)
+            # Bags differ tenfold in length, so each may take all that is left, and a little more.
+            n_rounds = int(pace * (budget.left + 0.2 * budget.seconds))
+            is_late = budget.left < (processor_time() - start) / n_bags
+            if n_bags == USUAL_BAGS or is_late or n_rounds < min(longest, USUAL_ROUNDS):
+                break
+            n_rounds = min(n_rounds, settings["max_rounds"])
+        settings |= {"outer_bags": n_bags, "max_rounds": model.rounds}
+        return Fitted(encoder, model, problem.train.n_classes), settings
+
+    def get_final_estimator(self, estimator: Any, data: Data) -> Any:
+        is_in_turn = isinstance(estimator.max_rounds, list)
+        return BagsInTurn(estimator, estimator.max_rounds) if is_in_turn else estimator
+
+    def describe_limits(self, settings: Settings) -> list[str]:
+        if self.bags != "budget":
+            return [f"{self.bags} of its usual {USUAL_BAGS} bags, with no limit on time"]
+        notes = allowed_only(settings.get("outer_bags", USUAL_BAGS), USUAL_BAGS, "bags")
+        if "interactions" in settings:
+            notes.append("the time budget allowed no pairs")
+        if rate := settings.get("learning_rate"):
+            notes.append(coarse_rounds(np.max(settings["max_rounds"]), rate))
+        return notes
+
+
+def _rounds_run(ebm: Any) -> float:
+    """The most that any bag took, for its main effects or its pairs. A round visits each term."""
+    sizes = np.bincount([len(term) for term in ebm.term_features_])[1:]
+    steps = np.max(ebm.best_iteration_, axis=1)
+    return max(n_steps / n_terms for n_steps, n_terms in zip(steps, sizes, strict=False) if n_terms)
+
+
+class BagsInTurn:
+    """An EBM whose bags are fitted one at a time, each with its own cap on rounds.
+
+    Their scores are averaged, as its own bags' are. Its `merge_ebms` takes longer than the fits.
+    """
+
+    def __init__(self, ebm: Any, rounds: list[int]) -> None:
+        self.ebm, self.rounds = ebm, rounds
+        self.members_: list[Any] = []
+
+    def add_bag(self, n_rounds: int, X: Any, y: np.ndarray, **options: Any) -> Any:
+        seed = 100 * self.ebm.random_state + len(self.members_)
+        bag = clone(self.ebm).set_params(outer_bags=1, max_rounds=n_rounds, random_state=seed)
+        self.members_.append(bag.fit(X, y, **options))
+        self.rounds = [each.max_rounds for each in self.members_]
+        return bag
+
+    def fit(self, X: Any, y: np.ndarray, **options: Any) -> Self:
+        for n_rounds in self.rounds:
+            self.add_bag(n_rounds, X, y, **options)
+        return self
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.members_[0].classes_
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Means, or for a classifier, probabilities."""
+        from interpret.utils import inv_link
+
+        scores = np.mean(
+            [bag.intercept_ + bag.eval_terms(X).sum(axis=1) for bag in self.members_], 0
+        )
+        return inv_link(scores, self.members_[0].link_, self.members_[0].link_param_)
+
+    predict_proba = predict

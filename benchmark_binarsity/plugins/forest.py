@@ -1,0 +1,80 @@
+"""The random forest. Short of time, it gives up trees before rows."""
+
+from typing import Any
+
+from sklearn import ensemble
+
+from ..data.dataset import Data
+from .budget import Budget, allowed_only, processor_time
+from .protocol import (
+    Fitted,
+    Method,
+    PredictionProblem,
+    QuickFit,
+    candidates,
+    configured,
+    encode,
+    search_grid,
+)
+from .search import Settings
+
+# Below this many trees, a forest does better with more of them on fewer rows.
+QUICK_TREES = 25
+# scikit-learn's default.
+USUAL_TREES = 100
+FOREST_TREES = 300
+
+
+class RandomForest(Method):
+    """Tuned with scikit-learn's 100 trees; the final forest grows to 300 while there is time."""
+
+    encoding = "one-hot"
+    scales_linearly = True
+
+    def get_estimator(self, data: Data) -> Any:
+        if data.has_classes:
+            return ensemble.RandomForestClassifier(USUAL_TREES)
+        criterion = "poisson" if data.kind == "count" else "squared_error"
+        return ensemble.RandomForestRegressor(USUAL_TREES, criterion=criterion)
+
+    def get_search_space(self, data: Data) -> Any:
+        """The library's default comes first."""
+        shapes: list[tuple[int, Any]]
+        if data.has_classes:
+            shapes = [(1, "sqrt"), (5, "sqrt"), (20, "sqrt"), (5, 0.5), (1, 0.5), (20, 0.5)]
+        else:
+            shapes = [(1, 1.0), (5, 0.33), (1, 0.33), (20, 0.33), (5, 1.0), (20, 1.0)]
+        if data.kind == "count":
+            # A Poisson leaf needs several events, or its rate is zero.
+            scale = max(round(1 / data.y.mean()), 1)
+            shapes = [(leaf * scale, share) for leaf, share in [*shapes[1:], shapes[0]]]
+        # Leaves of a tenth of the rows make stumps, which win the folds only by luck.
+        shapes = [each for each in shapes if each[0] <= len(data) / 10] or shapes[:1]
+        return [{"min_samples_leaf": [leaf], "max_features": [share]} for leaf, share in shapes]
+
+    def get_quick_settings(self, problem: PredictionProblem) -> Settings:
+        return candidates(self, problem)[0] | {"n_estimators": QUICK_TREES}
+
+    def choose_settings(
+        self, problem: PredictionProblem, budget: Budget, quick: QuickFit
+    ) -> Settings:
+        usual_seconds = quick.seconds * USUAL_TREES / QUICK_TREES
+        return search_grid(self, problem, candidates(self, problem), budget, usual_seconds)
+
+    def fit_in_time(
+        self, problem: PredictionProblem, settings: Settings, budget: Budget, quick: QuickFit
+    ) -> tuple[Fitted, Settings]:
+        encoder, encoded = encode(self, problem.train)
+        # A warm start draws the same trees as one fit of that size.
+        forest = configured(self, problem, settings | {"warm_start": True})
+        start, n_trees, n_more = processor_time(), 0, QUICK_TREES // 2
+        while n_more > 0:
+            n_trees += n_more
+            self.fit_rows(forest.set_params(n_estimators=n_trees), encoded)
+            affordable = budget.left * n_trees / max(processor_time() - start, 1e-3)
+            n_more = int(min(affordable, 2 * n_trees, FOREST_TREES - n_trees))
+        model = Fitted(encoder, forest, problem.train.n_classes)
+        return model, settings | {"n_estimators": n_trees}
+
+    def describe_limits(self, settings: Settings) -> list[str]:
+        return allowed_only(settings["n_estimators"], FOREST_TREES, "trees")

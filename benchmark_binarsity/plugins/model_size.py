@@ -1,0 +1,77 @@
+"""How large a fitted model is: in bytes, and in regions that a reader would have to go through."""
+
+import pickle
+from typing import Any
+
+import numpy as np
+from sklearn.dummy import DummyClassifier, DummyRegressor
+
+
+class _ByteCounter:
+    """A file that keeps nothing, since a forest for each of many labels may not fit twice."""
+
+    total = 0
+
+    def write(self, chunk: Any) -> None:
+        self.total += memoryview(chunk).nbytes
+
+
+def pickled_bytes(model: Any) -> float:
+    counter = _ByteCounter()
+    try:
+        pickle.dump(model, counter)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return np.nan
+    return counter.total
+
+
+def count_regions(estimator: Any) -> float:
+    """The pieces on which a model's terms are constant, or NaN for one that has no such pieces.
+
+    They are a tree's leaves, and a step function's intervals, groups of levels and cells of
+    pairs. A feature with no effect has none. Any estimator may give its own count, as `regions_`.
+    """
+    if hasattr(estimator, "regions_"):
+        return float(estimator.regions_)
+    if isinstance(estimator, DummyClassifier | DummyRegressor):
+        return 1.0
+    if hasattr(estimator, "effects"):
+        return _table_regions(estimator.effects())
+    if hasattr(estimator, "term_scores_"):
+        return _ebm_regions(estimator)
+    if hasattr(estimator, "booster_"):
+        return _lightgbm_leaves(estimator.booster_)
+    if hasattr(estimator, "get_tree_leaf_counts"):
+        return float(estimator.get_tree_leaf_counts().sum())
+    if hasattr(estimator, "tree_"):
+        return float(estimator.tree_.n_leaves)
+    members = getattr(estimator, "members_", getattr(estimator, "estimators_", None))
+    if members is None:
+        return np.nan
+    members = members.ravel() if isinstance(members, np.ndarray) else members
+    return float(sum(map(count_regions, members)))
+
+
+def _table_regions(effects: Any) -> float:
+    terms = effects.groupby([name for name in ("class", "term") if name in effects])["effect"]
+    return float(max(terms.size()[terms.nunique() > 1].sum(), 1))
+
+
+def _ebm_regions(ebm: Any) -> float:
+    n_regions, n_outputs = 0, np.size(ebm.intercept_)
+    for features, scores in zip(ebm.term_features_, ebm.term_scores_, strict=True):
+        table = scores[(slice(1, -1),) * len(features)]  # the ends hold missing and unseen values
+        sides = [
+            1 + np.diff(np.moveaxis(table, axis, 0), axis=0).any(tuple(range(1, table.ndim))).sum()
+            for axis in range(len(features))
+        ]
+        if np.prod(sides) > 1:
+            n_regions += n_outputs * int(np.prod(sides))
+    return float(max(n_regions, 1))
+
+
+def _lightgbm_leaves(booster: Any) -> float:
+    """Of the trees that predict, which end at the best round."""
+    n_rounds = booster.best_iteration or booster.current_iteration()
+    n_splits = booster.feature_importance("split", iteration=n_rounds).sum()
+    return float(n_splits + n_rounds * booster.num_model_per_iteration())

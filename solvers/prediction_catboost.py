@@ -1,0 +1,9 @@
+from benchmark_binarsity.plugins import PredictionSolver
+from benchmark_binarsity.plugins.cat_boosting import CatBoosting
+
+
+class Solver(CatBoosting, PredictionSolver):
+    """CatBoost at its makers' defaults."""
+
+    name = "catboost"
+    peer = ("catboost", "catboost")
