@@ -3,4 +3,4 @@ objective:
   - binarsity: {task: multilabel, budget: 60, ks: [[1, 3, 5]], betas: [[0.5, 1, 2]]}
 dataset:
   - multilabel: {set: all}
-solver: [top-k, fp-control, combined, threshold]
+solver: [top-k, fp-control, combined, threshold, "top-k[estimator=constant]"]

@@ -57,7 +57,7 @@ class ViewPlot(_CasePlot):
             return []
         view = self._made[figure]
         # The page has no way to keep a line's corners, or a band, out of the hovers.
-        series = [each for each in view.series if not each.is_through_points]
+        series = _front_in_labels(view.series)
         series += _axis_range(view)
         return [_trace(each, marker, view.scale) for marker, each in enumerate(series)]
 
@@ -69,6 +69,30 @@ class ViewPlot(_CasePlot):
         view = self._made[figure]
         labels = {"xlabel": view.x_label, "ylabel": view.y_label, "scale": view.scale}
         return {"title": f"{inert(view.title)}<br>{inert(view.case)}"} | labels
+
+
+class OverallPlot(ViewPlot):
+    config = "suite"
+
+    def _make(self, results: Results) -> dict[str, View]:
+        return {
+            f"{view.title.lower()}: {task.name}, {view.case}": view
+            for task in TASKS
+            for overall in task.overall(results)
+            for view in overall.views
+        }
+
+
+def _front_in_labels(series: list[Series]) -> list[Series]:
+    fronts = [each for each in series if each.is_through_points]
+    corners = {point for front in fronts for point in zip(front.x, front.y, strict=True)}
+    return [
+        replace(each, label=f"{each.label} (Pareto front)")
+        if corners and (each.x[0], each.y[0]) in corners
+        else each
+        for each in series
+        if not each.is_through_points
+    ]
 
 
 def _log_sides(scale: str) -> tuple[bool, bool]:
@@ -101,12 +125,14 @@ class LeaderboardPlot(_CasePlot):
     type = "table"
 
     def _make(self, results: Results) -> dict[str, pd.DataFrame]:
-        return {
-            f"{task.name}: {board.title}": _sortable(board)
-            for task in TASKS
-            for case, rows in results.cases(task.name)
-            for board in task.boards(case, rows)
-        }
+        tables: dict[str, pd.DataFrame] = {}
+        for task in TASKS:
+            boards = [
+                b for each in task.overall(results) for b in (*each.boards, *each.long_boards)
+            ]
+            boards += [b for case in results.cases(task.name) for b in task.boards(*case)]
+            tables |= {f"{task.name}: {board.title}": _sortable(board) for board in boards}
+        return tables
 
     def plot(self, df: pd.DataFrame, figure: str) -> list[list[Any]]:
         return [list(map(_cell, line)) for line in self._made[figure].astype(object).values]

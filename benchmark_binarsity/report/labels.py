@@ -11,7 +11,8 @@ import pandas as pd
 
 from .board import Board
 from .limits import budget_caveat, in_short
-from .results import overlap_of, rule_setting
+from .overall import Judging, Overall, overalls
+from .results import Results, overlap_of, rule_setting
 from .verdict import (
     CHANCE,
     Answer,
@@ -26,7 +27,7 @@ from .wording import mean_and_spread, number, over_splits, seconds
 RISK = "false_negative_risk"
 # Straight lines between settings that double misjudge the risk by up to about half of this.
 MARGIN = 0.03
-MARGIN_TEXT = "3% of the risk"
+MARGIN_TEXT = f"{MARGIN:.0%} of the risk"
 USUAL_LEVELS = (1.0, 2.0, 0.5, 4.0, 0.25, 0.1)
 
 
@@ -93,6 +94,25 @@ def _against(rows: pd.DataFrame, method: str, leader: str) -> pd.DataFrame | Non
     return None
 
 
+def errors(rows: pd.DataFrame) -> pd.DataFrame:
+    """Splits × rules: the risk at equal false positives.
+
+    A rule that meets the best elsewhere keeps the ratio to the best that it has there.
+    """
+    if (found := contest(rows)) is None:
+        return pd.DataFrame()
+    risks, best = found.ranking.losses.copy(), found.ranking.best
+    for method in set(rows["solver_name"]) - set(risks):
+        if (pair := _against(rows, method, best)) is not None:
+            risks[method] = risks[best] * pair[RISK] / pair["leader"]
+    return risks
+
+
+def overall(results: Results) -> list[Overall]:
+    meaning = "the share of labels missed, at equal false positives"
+    return list(overalls(results, Judging("multilabel", errors, _is_constant, meaning)))
+
+
 def has_learned(rows: pd.DataFrame, ranking: Ranking) -> bool:
     """Whether the leader beats the commonest labels. Without those, nobody can say it does not."""
     for method in filter(_is_constant, rows["solver_name"].unique()):
@@ -138,9 +158,9 @@ def _is_over_budget(own: pd.DataFrame) -> bool:
 def _overspending(rows: pd.DataFrame) -> list[str]:
     groups = rows.groupby(["solver_name", "beta"])
     over = dict.fromkeys(method for (method, _), own in groups if _is_over_budget(own))
-    return [f"At some β, these gave more false positives than promised: {', '.join(over)}."] * bool(
-        over
-    )
+    if not over:
+        return []
+    return [f"At some β, these gave more false positives than promised: {', '.join(over)}."]
 
 
 def boards(title: str, rows: pd.DataFrame) -> list[Board]:
@@ -191,8 +211,8 @@ def _settings_board(title: str, rows: pd.DataFrame) -> Board:
         line["False positives"] = mean_and_spread(spent)
         line |= {name: number(own[column].astype(float).mean()) for name, column in means.items()}
         lines.append(line | {"Prediction": seconds(own["predict_time"].mean())})
-        notes = ["over its budget β"] * _is_over_budget(own)
-        limits.append("; ".join(filter(None, [*notes, in_short(own)])))
+        note = "over its budget β" if _is_over_budget(own) else ""
+        limits.append("; ".join(filter(None, [note, in_short(own)])))
     caption = (
         f"{over_splits(rows['idx_rep'].nunique())} These lines spend unequally, so none is best."
     )

@@ -60,10 +60,12 @@ def _section(results: Results, task: TaskRecord, events: list[dict[str, Any]]) -
     makers = [make for name, make in task.views.items() if name not in _DASHBOARD_ONLY]
     views = [view for make in makers for view in make(results)]
     blocks, is_open = [], len(cases) <= MAX_SHOWN_CASES
-    if task.overall and len(cases) > 1:
-        answer, board = task.overall(cases)
-        blocks.append(_block("All sets", [board], [], answer))
-    has_overall = bool(blocks)
+    overalls = task.overall(results)
+    for each in overalls:
+        block = _block(each.title, [*each.boards, *each.long_boards], each.views, each.answer)
+        is_shown = len(overalls) <= MAX_SHOWN_CASES
+        blocks.append(block | {"is_open": is_shown, "is_headline": is_shown})
+    has_overall = bool(overalls)
     for case in dict.fromkeys(view.case for view in views if view.case not in cases):
         blocks.append(_block(case, [], [view for view in views if view.case == case]))
     for case, rows in cases.items():

@@ -7,16 +7,33 @@ import pandas as pd
 
 from .board import Board
 from .limits import budget_caveat, in_short
-from .results import CONSTANT, overlap_of, score_of
+from .overall import Judging, Overall, overalls
+from .results import CONSTANT, Results, overlap_of, score_of
 from .verdict import CHANCE, Answer, Ranking, advise, is_beyond_chance
-from .wording import mean_and_spread, number, over_splits, seconds
+from .wording import kilobytes, mean_and_spread, number, over_splits, seconds, whole
+
+# What stands beside each main score.
+OTHER_SCORES = {
+    "auc": {"log_loss": "Log loss", "accuracy": "Accuracy"},
+    "log_loss": {"auc": "AUC", "accuracy": "Accuracy"},
+    "deviance": {"rmse": "RMSE"},
+}
+
+
+def errors(rows: pd.DataFrame) -> pd.DataFrame:
+    score = score_of(rows)
+    by_split = rows.groupby(["idx_rep", "solver_name"])[score.column].mean().unstack()
+    return 1 - by_split if score.higher_is_better else by_split
+
+
+def overall(results: Results) -> list[Overall]:
+    meaning = "what each set is tuned by: 1 − AUC, log loss, RMSE or Poisson deviance"
+    return list(overalls(results, Judging("prediction", errors, CONSTANT.__eq__, meaning)))
 
 
 def rank(rows: pd.DataFrame) -> Ranking:
     score = score_of(rows)
-    by_split = rows.groupby(["idx_rep", "solver_name"])[score.column].mean().unstack()
-    losses = -by_split if score.higher_is_better else by_split
-    return Ranking(losses, overlap_of(rows), score.margin, score.is_relative, [CONSTANT])
+    return Ranking(errors(rows), overlap_of(rows), score.margin, score.is_relative, [CONSTANT])
 
 
 def has_learned(rows: pd.DataFrame) -> bool:
@@ -53,8 +70,7 @@ def answer(rows: pd.DataFrame) -> Answer:
 def boards(title: str, rows: pd.DataFrame) -> list[Board]:
     ranking, score = rank(rows), score_of(rows)
     is_finding = has_learned(rows)
-    others = {"log_loss": "Log loss", "accuracy": "Accuracy"} if score.column == "auc" else {}
-    others |= {"rmse": "RMSE"} if score.column == "deviance" else {}
+    others = OTHER_SCORES.get(score.column, {})
     times = {"Tuning": "tuning_time", "Final fit": "fit_time", "Prediction": "predict_time"}
     lines, numbers, limits = [], [], []
     for method in ranking.order:
@@ -63,17 +79,20 @@ def boards(title: str, rows: pd.DataFrame) -> list[Board]:
             ranking.verdict(method) if is_finding or method not in ranking.complete else CHANCE
         )
         verdict = "for scale" if method == CONSTANT else verdict
-        size = own["model_bytes"].mean() / 1000
+        size = own["model_bytes"].mean()
         line = {"Method": method, score.name: mean_and_spread(own[score.column])}
         line["From the best"] = ranking.distance(method, -1 if score.higher_is_better else 1)
         line |= {"Verdict": verdict}
         line |= {name: number(own[column].mean()) for column, name in others.items()}
         line |= {name: seconds(own[column].mean()) for name, column in times.items()}
-        lines.append(line | {"Size": "–" if np.isnan(size) else f"{size:,.0f} kB"})
+        line["Size"] = kilobytes(size)
+        if "regions" in rows:
+            line["Regions"] = whole(own["regions"].mean())
+        lines.append(line)
         limits.append(in_short(own))
         numbers.append(
             {"Method": method, score.short: own[score.column].mean(), "Verdict": verdict}
-            | {"Sec.": own["cost"].mean(), "kB": np.ceil(size)}
+            | {"Sec.": own["cost"].mean(), "kB": np.ceil(size / 1000)}
         )
     caption = over_splits(ranking.n_splits) + " Times are processor time."
     if ranking.n_splits > 1:

@@ -5,6 +5,8 @@ import pandas as pd
 
 from .board import Board
 from .limits import in_short
+from .overall import ALL_SETS, Overall
+from .results import Results
 from .verdict import CHEAPER, Answer
 from .wording import listed, seconds
 
@@ -87,8 +89,11 @@ def boards(title: str, rows: pd.DataFrame) -> list[Board]:
     return [Board(title, caption, cells, limits, numbers, list(cells))]
 
 
-def overall(cases: dict[str, pd.DataFrame]) -> tuple[Answer, Board]:
+def overall(results: Results) -> list[Overall]:
     """A geometric mean over the sets, for the solvers that ran on all of them."""
+    cases = dict(results.cases("optimization"))
+    if len(cases) < 2:
+        return []
     times = pd.DataFrame({title: race_times(rows) for title, rows in cases.items()})
     means = times.map(np.log).mean(axis=1, skipna=False).map(np.exp).sort_values()
     cells = times.map(seconds).assign(**{"Geometric mean": means.map(seconds)})
@@ -100,5 +105,6 @@ def overall(cases: dict[str, pd.DataFrame]) -> tuple[Answer, Board]:
         for missed in (times.columns[times.loc[method] == np.inf] for method in means.index)
     ]
     numbers = (1000 * means).rename("ms to 1e-6").rename_axis("Method").reset_index()
-    board = Board("All sets", caption, cells, limits, numbers, list(cells))
-    return _fastest(means.dropna(), f"to 1e-6, in geometric mean over {len(cases)} sets"), board
+    board = Board(ALL_SETS, caption, cells, limits, numbers, list(cells))
+    answer = _fastest(means.dropna(), f"to 1e-6, in geometric mean over {len(cases)} sets")
+    return [Overall(ALL_SETS, answer, [board])]

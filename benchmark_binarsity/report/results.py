@@ -42,6 +42,7 @@ SCORES = {
     "regression": Score("rmse", "RMSE", "RMSE", False),
     "count": Score("deviance", "Poisson deviance", "deviance", False),
 }
+LOG_LOSS = Score("log_loss", "Log loss", "log loss", False)
 
 
 class Results:
@@ -111,12 +112,16 @@ class Results:
 
 def data_title(row: pd.Series) -> str:
     name, note = row["dataset_name"], row["data_note"]
-    if named := re.fullmatch(r"(?:tabular|multilabel|file)\[(?:set|path)=(.*)\]", name):
+    if named := re.fullmatch(r"(?:tabular|suite|multilabel|file)\[(?:set|path)=(.*)\]", name):
         name = re.sub(r",(?=\w+=)", ", ", re.sub(r"=\('([^']*)',\)", r"=\1", named[1]))
+    if row["dataset_name"].startswith("suite["):  # the note says if the limit bound
+        name = re.sub(r", (max_rows|splits)=\w+", "", name)
     return f"{name} ({note})" if note and not name.startswith(note) else name
 
 
 def score_of(rows: pd.DataFrame) -> Score:
+    if rows.get("by_log_loss", pd.Series()).eq(True).any():
+        return LOG_LOSS
     return SCORES[rows["kind"].iloc[0]]
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from . import labels, prediction, race, views
 from .board import Board
+from .overall import Overall
 from .results import CONSTANT, Results
 from .verdict import Answer
 from .views import View
@@ -20,12 +21,13 @@ class TaskRecord:
     answer: Callable[[pd.DataFrame], Answer]
     boards: Callable[[str, pd.DataFrame], list[Board]]  # the main one first
     views: dict[str, Callable[[Results], Iterator[View]]]
+    overall: Callable[[Results], list[Overall]]  # none, unless there are several sets
     rival: str  # the built-in solver that `new-solver` suggests
     # What `compare` runs by default, and what it always adds.
     methods: Sequence[str] = ()
     constant: str = ""
-    # From all the cases, where there are several.
-    overall: Callable[[dict[str, pd.DataFrame]], tuple[Answer, Board]] | None = None
+    # Whether the overall result's table says all that the sets' own would.
+    is_summed_up: bool = False
 
 
 TABLE_METHODS = [
@@ -38,15 +40,16 @@ LABEL_METHODS = [
 ]
 PREDICTION = TaskRecord(
     "prediction", "Prediction", prediction.answer, prediction.boards, views.PREDICTION,
-    rival="binarsity", methods=TABLE_METHODS, constant=CONSTANT,
+    prediction.overall, rival="binarsity", methods=TABLE_METHODS, constant=CONSTANT,
 )  # fmt: skip
 OPTIMIZATION = TaskRecord(
     "optimization", "Optimisation", race.answer, race.boards, views.OPTIMIZATION,
-    rival="newton", overall=race.overall,
+    race.overall, rival="newton", is_summed_up=True,
 )  # fmt: skip
 MULTILABEL = TaskRecord(
     "multilabel", "Multi-label", labels.answer, labels.boards, views.MULTILABEL,
-    rival="fp-control", methods=LABEL_METHODS, constant=f"top-k[estimator={CONSTANT}]",
+    labels.overall, rival="fp-control", methods=LABEL_METHODS,
+    constant=f"top-k[estimator={CONSTANT}]",
 )  # fmt: skip
 TASKS = [PREDICTION, OPTIMIZATION, MULTILABEL]
 # A sweep has many settings of one data set: its curves say more than a table for each.

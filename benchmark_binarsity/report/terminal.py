@@ -15,34 +15,40 @@ def summary(results: Results, events: list[dict[str, Any]]) -> str:
     parts = []
     for task in TASKS:
         cases = dict(results.cases(task.name))
-        if task.overall and len(cases) > 1:
-            answer, board = task.overall(cases)
-            parts.append(_section(f"{task.name}: all sets", board, answer, []))
-        elif len(cases) > MAX_SHOWN_CASES:
+        overalls = task.overall(results)
+        if len(cases) > MAX_SHOWN_CASES:
             parts.append(f"\n{task.name}: {len(cases)} cases, which the report shows.")
-        else:
+        elif not (overalls and task.is_summed_up):
             for case, rows in cases.items():
-                board = task.boards(case, rows)[0]
                 notes = [f"Check: {hint}." for hint in hints_of(rows)]
                 notes += results.absentees(rows, events)
-                parts.append(
-                    _section(f"{task.name}: {board.title}", board, task.answer(rows), notes)
-                )
+                board = task.boards(case, rows)[0]
+                parts += [_table(task.name, board), _advice(task.answer(rows), notes)]
+        # Last, where it stays on the screen.
+        for overall in overalls if len(overalls) <= MAX_SHOWN_CASES else ():
+            main, *others = overall.boards
+            for board in others:
+                parts += [_table(task.name, board), *_wrapped(board.caption)]
+            parts += [_table(task.name, main), _advice(overall.answer, [])]
     return "\n".join(parts)
 
 
-def _section(title: str, board: Board, answer: Answer, notes: list[str]) -> str:
+def _advice(answer: Answer, notes: list[str]) -> str:
+    texts = [answer.headline, " ".join(answer.details), *notes]
+    return "\n".join(["", *(line for text in texts for line in _wrapped(text))])
+
+
+def _table(task: str, board: Board) -> str:
     cells = board.cells[board.main_columns]
     widths = [max(len(name), *cells[name].map(len)) for name in cells]
 
     def aligned(values: Any) -> str:
         return "  ".join(map(str.ljust, values, widths)).rstrip()
 
-    lines = ["", title, aligned(cells.columns)]
+    lines = ["", f"{task}: {board.title}", aligned(cells.columns)]
     for values, limits in zip(cells.values, board.limits, strict=True):
         lines += [aligned(values), *_wrapped(limits and f"({limits})", "    ")]
-    lines += ["", *_wrapped(answer.headline), *_wrapped(" ".join(answer.details))]
-    return "\n".join([*lines, *(line for note in notes for line in _wrapped(note))])
+    return "\n".join(lines)
 
 
 def _wrapped(text: str, indent: str = "") -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .results import CONSTANT, PALETTE, Results, data_title, rule_setting, score_of
+from .standings import pareto_front
 
 GUIDE = "#8a939e"
 FLOOR = 1e-16
@@ -71,21 +72,23 @@ def convergence(results: Results, column: str, name: str, scale: str = "loglog")
         yield View(case, f"{name} against time", "seconds", name, scale, series)
 
 
+def front_guide(series: list[Series], higher_is_better: bool = False) -> Series:
+    """The staircase through the Pareto front of series that are one point each."""
+    x, y = (pd.Series([getattr(each, side)[0] for each in series]) for side in "xy")
+    front = pareto_front(x, -y if higher_is_better else y)
+    across, up = np.repeat(x[front], 2)[1:].tolist(), np.repeat(y[front], 2)[:-1].tolist()
+    return Series("Pareto front", GUIDE, across, up, is_guide=True, is_through_points=True)
+
+
 def score_against_time(results: Results) -> Iterator[View]:
     for case, rows in results.cases("prediction"):
         score = score_of(rows)
         # The constant would squeeze the differences that matter into a corner.
         rows = rows[rows["solver_name"] != CONSTANT]
         series = _by_method(results, rows, ["solver_name"], "cost", score.column)
-        sign = 1 if score.higher_is_better else -1
-        front: list[tuple[float, float]] = []
-        for x, y in sorted((each.x[0], each.y[0]) for each in series):
-            if not front or sign * y > sign * front[-1][1]:
-                front += [(x, front[-1][1]), (x, y)] if front else [(x, y)]
-        across, up = [x for x, _ in front], [y for _, y in front]
-        guide = Series("Pareto front", GUIDE, across, up, is_guide=True, is_through_points=True)
         labels = "seconds to tune and fit", f"test {score.name}"
         if series:
+            guide = front_guide(series, score.higher_is_better)
             yield View(case, "Score against time", *labels, "semilog-x", [guide, *series])
 
 

@@ -14,6 +14,14 @@ def seconds(value: float) -> str:
     return f"{value:.{1 if value < 100 else 0}f} s"
 
 
+def kilobytes(n_bytes: float) -> str:
+    return "–" if np.isnan(n_bytes) else f"{n_bytes / 1000:,.0f} kB"
+
+
+def whole(value: float) -> str:
+    return "–" if np.isnan(value) else f"{value:,.0f}"
+
+
 def number(value: float) -> str:
     return "–" if np.isnan(value) else f"{value:#.4g}" if abs(value) < 1000 else f"{value:,.0f}"
 

@@ -2,13 +2,16 @@ import os
 import shutil
 import sys
 
+import pytest
 import yaml
 from benchopt.benchmark import Benchmark
-from commands import PREDICTION, ROOT, SMALL, latest_results, run
+from commands import PREDICTION, ROOT, SMALL, binarsity, latest_results, run
 
 from benchmark_binarsity.cli.workspace import lay_plugins
 from benchmark_binarsity.core.jit import PACKAGE
 from benchmark_binarsity.plugins import benchopt_internals as internals
+from benchmark_binarsity.plugins.fingerprint import SHAPES
+from benchmark_binarsity.plugins.imports import imported_files
 
 BENCHOPT = [sys.executable, "-m", "benchopt"]
 
@@ -50,6 +53,37 @@ def test_edits_never_return_a_stale_result(tmp_path):
     ):
         path.write_text(path.read_text() + "\n")
         assert not is_cached(), path
+
+
+def test_an_edit_to_our_estimators_reruns_only_what_uses_them(tmp_path):
+    lay_plugins(tmp_path)
+    library = shutil.copytree(PACKAGE, tmp_path / PACKAGE.name)  # found first, from this folder
+    (tmp_path / "helper.py").write_text("from benchmark_binarsity import BinarsityClassifier")
+    (tmp_path / "mine.py").write_text(
+        "from benchmark_binarsity.plugins import PredictionSolver\n"
+        "class Solver(PredictionSolver):\n"
+        "    name = 'mine'\n"
+        "    def get_estimator(self, data):\n"
+        "        from helper import BinarsityClassifier\n"
+        "        return BinarsityClassifier()\n"
+    )
+    config = {"dataset": [SMALL], "objective": [PREDICTION], "solver": ["lasso", "binarsity"]}
+    (tmp_path / "run.yml").write_text(yaml.safe_dump(config))
+    assert "already finished" not in binarsity("run", "run.yml", cwd=tmp_path)
+    command = "run", "run.yml", "--add", "mine.py"
+    assert "2 of 3 runs were already finished" in binarsity(*command, cwd=tmp_path)
+    edited = library / "models" / "fitting" / "fit.py"
+    edited.write_text(edited.read_text() + "\n")
+    assert "1 of 3 runs were already finished" in binarsity(*command, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("name", ["lasso", "random_forest", "bagged_lightgbm", "catboost", "ebm"])
+def test_no_rival_depends_on_our_estimators(name):
+    plugins = [ROOT / "solvers" / f"prediction_{name}.py", ROOT / "objectives" / "prediction.py"]
+    sources = imported_files([*plugins, ROOT / "datasets" / "suite.py"], stop_at=SHAPES)
+    folders = {path.parent.name for path in sources}
+    assert "plugins" in folders
+    assert not folders & {"optim", "losses", "fitting", "fitted", "bins", "columns"}
 
 
 def test_an_unavailable_set_is_skipped_while_the_others_finish(tmp_path):

@@ -1,0 +1,234 @@
+"""The answer, leaderboards and figures over all the data sets of a run."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from .board import Board
+from .results import Results, data_title
+from .standings import (
+    ELO_ANCHOR,
+    ELO_LEVEL,
+    Standings,
+    geometric_mean,
+    mean_ranks,
+    pareto_front,
+    relative_errors,
+    standings,
+    typical_cost,
+)
+from .verdict import Answer
+from .views import Series, View, front_guide
+from .wording import kilobytes, listed, seconds, whole
+
+ALL_SETS = "All sets"
+# Upper limits on the training rows. Two thirds of the suite's 2,500 rows train.
+SIZES = {"Small": 1700, "Medium": 7000, "Large": np.inf}
+KINDS = {"binary": "Binary", "multiclass": "Multiclass", "regression": "Numbers", "count": "Counts"}
+# With fewer, even a method that wins on all of them may be lucky.
+MIN_TELLING_SETS = 6
+
+
+@dataclass(frozen=True)
+class Overall:
+    title: str
+    answer: Answer
+    boards: list[Board]  # the main one first
+    views: list[View] = field(default_factory=list)
+    # Too long for a terminal.
+    long_boards: list[Board] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Judging:
+    """How a task's rows become errors."""
+
+    task: str
+    errors: Callable[[pd.DataFrame], pd.DataFrame]  # of one set: splits × methods
+    is_constant: Callable[[str], bool]
+    meaning: str  # of the error
+
+
+@dataclass(frozen=True)
+class _Tables:
+    errors: pd.DataFrame  # (set, split) × methods
+    relative: pd.DataFrame  # sets × methods
+    costs: pd.DataFrame  # methods × "cost", "model_bytes" and "regions"
+    sets: pd.DataFrame  # each set's "title", "kind" and "rows"
+    limited: pd.Series  # on how many sets each method went without something
+
+
+def overalls(results: Results, judging: Judging) -> Iterator[Overall]:
+    """One for each setting of the objective under which several methods met on several sets."""
+    rows = results.task(judging.task)
+    for objective, own in rows.groupby("objective_name", sort=False):
+        if (tables := _tables(own, judging)) is None:
+            continue
+        settings = objective.removesuffix("]").partition(",")[2]
+        has_others = rows["objective_name"].nunique() > 1
+        title = f"{ALL_SETS}, {settings}" if settings and has_others else ALL_SETS
+        found = standings(tables.errors)
+        boards = [_leaderboard(title, tables, found, judging), _wins_board(title, found)]
+        if groups := _groups(tables.sets):
+            boards.insert(1, _breakdown(title, tables, found, groups))
+        views = list(_views(title, tables, results.colours))
+        yield Overall(title, _answer(tables, found), boards, views, [_by_set(title, tables, found)])
+
+
+def _tables(rows: pd.DataFrame, judging: Judging) -> _Tables | None:
+    methods = sorted(name for name in rows["solver_name"].unique() if not judging.is_constant(name))
+    if len(methods) < 2 or rows["dataset_name"].nunique() < 2:
+        return None
+    by_set = {name: judging.errors(own) for name, own in rows.groupby("dataset_name", sort=False)}
+    everyone = pd.concat(by_set, names=["dataset_name", "idx_rep"])
+    errors = everyone.reindex(columns=methods).dropna(how="all")
+    names = errors.index.unique(0)
+    if len(names) < 2:
+        return None
+    constant = everyone[list(filter(judging.is_constant, everyone))].max(axis=1)
+    columns = ["cost", "model_bytes", "regions"]
+    keys = [rows[key] for key in ("dataset_name", "idx_rep", "solver_name")]
+    spent = rows.reindex(columns=columns).astype(float).groupby(keys).mean()
+    costs = pd.DataFrame({name: typical_cost(spent[name].unstack(), errors) for name in columns})
+    sets = rows.groupby("dataset_name").head(1).set_index("dataset_name", drop=False).loc[names]
+    sets = sets.assign(title=sets.apply(data_title, axis=1))
+    is_limited = rows.get("note", pd.Series("", rows.index)).fillna("").str.contains("time budget")
+    limited = rows[is_limited].groupby("solver_name")["dataset_name"].nunique()
+    return _Tables(errors, relative_errors(errors, constant), costs, sets, limited)
+
+
+def _answer(tables: _Tables, found: Standings) -> Answer:
+    leader, *others = found.elo.index
+    relative = geometric_mean(tables.relative)
+    figures = f"mean rank {found.mean_rank[leader]:.1f}, Elo {found.elo['rating'][leader]:.0f}"
+    unsure = [other for other in others if not found.sure_wins.loc[leader, other]]
+    if not unsure:
+        headline = f"Try {leader} first: over {found.n_sets} sets, it has {figures}."
+        details = ["It beats each other method on more sets than chance would explain."]
+    else:
+        headline = f"{leader} ranks first over {found.n_sets} sets: {figures}."
+        details = [f"Its lead over {listed(unsure)} may be chance."]
+        if found.n_sets < MIN_TELLING_SETS:
+            details = [f"Fewer than {MIN_TELLING_SETS} sets cannot show that a lead is real."]
+    for column, name in [("cost", "time"), ("model_bytes", "size")]:
+        if front := pareto_front(tables.costs[column], relative):
+            details.append(f"Unbeaten on both error and {name}: {listed(front, most=8)}.")
+    return Answer(headline, details, leader, [] if unsure else [leader])
+
+
+def _leaderboard(title: str, tables: _Tables, found: Standings, judging: Judging) -> Board:
+    order = found.elo.index
+    relative, costs = geometric_mean(tables.relative)[order], tables.costs.loc[order]
+    elos = [
+        f"{each.rating:.0f} ({each.low:.0f} to {each.high:.0f})" for each in found.elo.itertuples()
+    ]
+    cells = pd.DataFrame({
+        "Mean rank": found.mean_rank.map("{:.2f}".format),
+        "Elo": elos,
+        "Error over the best": relative.map(_ratio),
+        "Time": costs["cost"].map(seconds),
+        "Size": costs["model_bytes"].map(kilobytes),
+    })  # fmt: skip
+    main = ["Method", *cells]
+    if costs["regions"].notna().any():
+        cells["Regions"] = costs["regions"].map(whole)
+    numbers = pd.DataFrame({"Rank": found.mean_rank, "Elo": found.elo["rating"].round()})
+    numbers = numbers.assign(Low=found.elo["low"].round(), High=found.elo["high"].round())
+    numbers = numbers.assign(Error=relative, **{"Sec.": costs["cost"]})
+    anchor = ELO_ANCHOR if ELO_ANCHOR in order else "the mean"
+    caption = (
+        f"{found.n_sets} sets, each counting equally. The error is {judging.meaning}. Elo has "
+        f"{anchor} at {ELO_LEVEL}, and a 95% interval from resampling the sets. Error, time and "
+        "size are geometric means. A run with no result ranks last, and takes the worst error "
+        "(at least a constant's), time and size on its split."
+    )
+    limits = [_limits(tables, method) for method in order]
+    return Board(title, caption, _by_method(cells), limits, _by_method(numbers), main)
+
+
+def _limits(tables: _Tables, method: str) -> str:
+    n_sets = len(tables.sets)
+    n_missed = tables.errors[method].isna().groupby(level=0).any().sum()
+    counts = {"no result": n_missed, "held back by the time budget": tables.limited.get(method)}
+    return "; ".join(f"{what} on {n} of {n_sets} sets" for what, n in counts.items() if n)
+
+
+def _groups(sets: pd.DataFrame) -> dict[str, pd.Index]:
+    """The sets of each kind and of each size, where they are not all alike."""
+    sizes = pd.cut(sets["rows"], [0, *SIZES.values()], labels=list(SIZES))
+    kinds = pd.Series(pd.Categorical(sets["kind"].map(KINDS), KINDS.values()), sets.index)
+    return {
+        f"{name} ({len(members)})": members.index
+        for labels in (kinds, sizes)
+        if labels.nunique() > 1
+        for name, members in labels.groupby(labels, observed=True)
+    }
+
+
+def _breakdown(title: str, tables: _Tables, found: Standings, groups: dict[str, pd.Index]) -> Board:
+    order = found.elo.index
+    ranks = pd.DataFrame(
+        {name: mean_ranks(tables.errors.loc[sets]) for name, sets in groups.items()}
+    )
+    errors = pd.DataFrame(
+        {name: geometric_mean(tables.relative.loc[sets]) for name, sets in groups.items()}
+    )
+    cells = ranks.map("{:.1f}".format) + ", " + errors.map(_ratio)
+    small, medium, _ = SIZES.values()
+    caption = (
+        "Mean rank, and error over the best. The number of sets is in brackets. Small tables "
+        f"have up to {small:,} training rows, and large ones more than {medium:,}."
+    )
+    return _plain_board(f"{title}, by target and size", caption, cells.loc[order], ranks.loc[order])
+
+
+def _wins_board(title: str, found: Standings) -> Board:
+    wins = found.wins.mask(np.eye(len(found.wins), dtype=bool))
+    places = [f"#{place}" for place in range(1, len(wins) + 1)]
+    wins.columns = places
+    cells = wins.map(lambda share: "" if np.isnan(share) else f"{share:.0%}")
+    cells.insert(0, "Place", places)
+    caption = "How often a line's method beats the method in each place. A draw counts as half."
+    return _plain_board(f"{title}, wins", caption, cells, wins.round(2))
+
+
+def _by_set(title: str, tables: _Tables, found: Standings) -> Board:
+    relative = tables.relative[found.elo.index].set_axis(tables.sets["title"].to_numpy())
+    relative = relative.set_axis([f"#{k}" for k in range(1, relative.shape[1] + 1)], axis=1)
+    places = ", ".join(f"#{k} is {name}" for k, name in enumerate(found.elo.index, 1))
+    caption = f"Error over the best on each set. {places}."
+    return _plain_board(
+        f"{title}, each set", caption, relative.map(_ratio), relative.round(3), "Set"
+    )
+
+
+def _plain_board(
+    title: str, caption: str, cells: pd.DataFrame, numbers: pd.DataFrame, first: str = "Method"
+) -> Board:
+    cells, numbers = _by_method(cells, first), _by_method(numbers, first)
+    return Board(title, caption, cells, [""] * len(cells), numbers, list(cells))
+
+
+def _by_method(table: pd.DataFrame, first: str = "Method") -> pd.DataFrame:
+    return table.rename_axis(index=first, columns=None).reset_index()
+
+
+def _ratio(value: float) -> str:
+    return "–" if np.isnan(value) else f"{value:.3f}" if value < 10 else f"{value:,.0f}"
+
+
+def _views(title: str, tables: _Tables, colours: dict[str, str]) -> Iterator[View]:
+    relative = geometric_mean(tables.relative)
+    for name, label, costs in [
+        ("time", "seconds to tune and fit", tables.costs["cost"]),
+        ("size", "kB of the model", tables.costs["model_bytes"] / 1000),
+    ]:
+        points = pd.DataFrame({"x": costs, "y": relative}).dropna()
+        series = [Series(method, colours[method], [x], [y]) for method, x, y in points.itertuples()]
+        if series:
+            labels = label, "error over the best"
+            yield View(
+                title, f"Error against {name}", *labels, "semilog-x", [front_guide(series), *series]
+            )

@@ -1,0 +1,5 @@
+from benchmark_binarsity.report.dashboard import OverallPlot
+
+
+class Plot(OverallPlot):
+    name = "overall"

@@ -1,0 +1,125 @@
+import hashlib
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from commands import PREDICTION, ROOT, binarsity, latest_results
+from sklearn.datasets import _openml
+
+from benchmark_binarsity.data.dataset import Unavailable
+from benchmark_binarsity.data.suite import SUITE, load_suite
+
+
+@pytest.fixture
+def frame(rng):
+    """Made-up rows, under the name of a set with several classes."""
+    size = rng.integers(0, 90, 240)
+    shape = rng.choice(["coil", "flat sheet", None], 240)
+    classes = np.array(["U", "2", "3"])[size // 30]
+    return pd.DataFrame({"size": size, "shape": shape, "classes": classes}).astype(
+        {"shape": "category", "classes": "category"}
+    )
+
+
+@pytest.fixture
+def openml(mirror, monkeypatch, tmp_path, frame):
+    """The four replies that OpenML's REST API documents, for one set, on loopback."""
+    monkeypatch.delenv("BINARSITY_DATA", raising=False)
+    monkeypatch.setenv("BINARSITY_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(_openml.time, "sleep", lambda seconds: None)
+    address, number = os.environ["BINARSITY_MIRROR"], SUITE["anneal"][0]
+    for name in ("INFO", "FEATURES", "QUALITIES"):
+        url = getattr(_openml, f"_DATA_{name}").replace("https://www.openml.org", address)
+        monkeypatch.setattr(_openml, f"_DATA_{name}", url)
+    header = "@relation anneal\n@attribute size numeric\n@attribute shape {coil,'flat sheet'}\n"
+    rows = frame.to_csv(header=False, index=False, na_rep="?").replace("flat sheet", "'flat sheet'")
+    arff = f"{header}@attribute classes {{U,2,3}}\n@data\n{rows}".encode()
+    description = {"id": str(number), "name": "anneal", "version": "1", "description": ""}
+    description |= {"format": "ARFF", "status": "active", "default_target_attribute": "classes"}
+    description |= {"url": f"{address}/anneal.arff", "md5_checksum": hashlib.md5(arff).hexdigest()}
+    features = [
+        {"index": str(k), "name": name, "data_type": "nominal" if k else "numeric"}
+        | {"is_target": str(k == 2).lower(), "is_ignore": "false", "is_row_identifier": "false"}
+        | {"number_of_missing_values": str(frame[name].isna().sum())}
+        for k, name in enumerate(frame)
+    ]
+    qualities = [{"name": "NumberOfInstances", "value": "240.0"}]
+    for path, reply in {
+        "": {"data_set_description": description},
+        "features": {"data_features": {"feature": features}},
+        "qualities": {"data_qualities": {"quality": qualities}},
+    }.items():
+        folder = mirror.folder / "api/v1/json/data" / path
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / str(number)).write_text(json.dumps(reply))
+    (mirror.folder / "anneal.arff").write_bytes(arff)
+    return mirror
+
+
+def lay(folder, **frames):
+    (folder / "suite").mkdir()
+    for name, frame in frames.items():
+        frame.to_parquet(folder / "suite" / f"{name}.parquet")
+
+
+def test_a_download_equals_a_local_copy_and_is_made_once(openml, frame, tmp_path, monkeypatch):
+    fetched = load_suite("anneal")
+    n_requests = len(openml.requests)
+    load_suite("anneal")
+    assert len(openml.requests) == n_requests
+    lay(tmp_path, anneal=frame)
+    monkeypatch.setenv("BINARSITY_DATA", str(tmp_path))
+    assert fetched.checksum() == load_suite("anneal").checksum()
+    assert (fetched.classes, fetched.by_log_loss) == (("2", "3", "U"), True)
+
+
+def test_a_set_that_cannot_be_had_says_why(openml):
+    with pytest.raises(Unavailable, match=r"splice.parquet is not in .* 46958\) failed: .*404"):
+        load_suite("splice")
+    (openml.folder / "anneal.arff").write_text("<html>Down for maintenance</html>")
+    with pytest.raises(Unavailable, match="md5"):
+        load_suite("anneal")
+
+
+def test_the_splits_are_repeated_threefold_cross_validation(frame, tmp_path, monkeypatch):
+    lay(tmp_path, anneal=frame, splice=pd.concat([frame] * 11))
+    monkeypatch.setenv("BINARSITY_DATA", str(tmp_path))
+    counts = [load_suite(n, 200, s).n_splits for n in ("anneal", "splice") for s in ("few", "all")]
+    assert counts == [3, 30, 1, 9]
+    data = load_suite("anneal")
+    splits = [[set(side.X.index) for side in data.split(k)] for k in range(6)]
+    assert all(not train & test and len(train | test) == 240 for train, test in splits)
+    for repeat in (splits[:3], splits[3:]):
+        assert sorted(row for _, test in repeat for row in test) == list(range(240))
+    assert splits[0] != splits[3]
+
+
+def test_a_run_makes_each_sets_own_splits_and_ranks_the_methods(frame, tmp_path):
+    large = pd.concat([frame] * 11).assign(classes=lambda rows: rows["size"] ** 0.5)
+    lay(tmp_path, anneal=frame, houses=large)
+    options = "-d", "suite[set=[anneal,houses]]", "-o", PREDICTION, "-s", "lasso", "-s", "binarsity"
+    environment = os.environ | {"BINARSITY_DATA": str(tmp_path)}
+    output = binarsity("run", *options, cwd=tmp_path, env=environment)
+    assert "ranks first over 2 sets" in output
+    assert "Log loss" in output
+    rows = latest_results(tmp_path / "binarsity-run").query("solver_name == 'binarsity'")
+    assert rows.groupby("p_dataset_set").size().to_dict() == {"anneal": 3, "houses": 1}
+
+
+def test_the_docs_credit_every_set():
+    page = (ROOT / "docs" / "suite-sets.md").read_text(encoding="utf-8")
+    assert len(SUITE) == 51
+    for name, (number, _) in SUITE.items():
+        assert f"`{name}` | {number} |" in page
+
+
+def test_the_local_copies_match_their_index(real_data):
+    index = pd.read_csv(Path(os.environ["BINARSITY_DATA"], "suite", "index.csv"))
+    for entry in index.itertuples():
+        data = load_suite(entry.name)
+        assert SUITE[entry.name] == (entry.openml_dataset_id, entry.kind)
+        assert data.X.shape == (entry.rows, entry.features)
+        assert (data.n_classes == 2) == (entry.kind == "binary")

@@ -1,0 +1,137 @@
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import optimize
+
+from benchmark_binarsity.report import labels, prediction
+from benchmark_binarsity.report.page import render_report
+from benchmark_binarsity.report.results import Results
+from benchmark_binarsity.report.standings import (
+    DRAWN_SETS,
+    geometric_mean,
+    relative_errors,
+    standings,
+    typical_cost,
+)
+from benchmark_binarsity.report.terminal import summary
+
+NAN = np.nan
+ERRORS = pd.DataFrame(
+    [[1, 2, 3], [2, 1, 3], [1, 1, NAN], [5, 4, 6], [7, 9, 8], [NAN, 3, NAN]],
+    pd.MultiIndex.from_tuples([("x", 0), ("x", 1), ("x", 2), ("y", 0), ("z", 0), ("z", 1)]),
+    ["a", "b", "c"],
+    float,
+)
+
+
+def test_ranks_wins_and_elo_against_a_count_by_hand():
+    found = standings(ERRORS)
+    by_hand = {"a": [1.5, 2, 1.75], "b": [1.5, 1, 2], "c": [3, 3, 2.25]}
+    assert found.mean_rank.to_dict() == pytest.approx({k: np.mean(v) for k, v in by_hand.items()})
+    wins = {"ab": 0.5 + 0 + 0.5, "ac": 1 + 1 + 0.75, "bc": 1 + 1 + 0.5}
+    wins |= {pair[::-1]: 3 - won for pair, won in wins.items()}
+    for first, second in permutations("abc", 2):
+        assert found.wins.loc[first, second] == pytest.approx(wins[first + second] / 3)
+
+    def surprise(free):
+        elo = dict(zip("abc", [*free, -sum(free)], strict=True))
+        chances = {pair: 1 / (1 + 10 ** ((elo[pair[1]] - elo[pair[0]]) / 400)) for pair in wins}
+        return -sum((wins[pair] + DRAWN_SETS / 2) * np.log(chances[pair]) for pair in wins)
+
+    best = optimize.minimize(surprise, [50, 50], method="Nelder-Mead", options={"fatol": 1e-12}).x
+    assert_allclose(
+        found.elo["rating"][list("abc")], 1000 + np.append(best, -best.sum()), atol=0.01
+    )
+    assert (found.elo["low"] < found.elo["rating"]).all()
+    assert (found.elo["rating"] < found.elo["high"]).all()
+    anchored = standings(ERRORS.rename(columns={"c": "random-forest"})).elo["rating"]
+    assert anchored["random-forest"] == pytest.approx(1000)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_missing_run_never_helps(seed):
+    rng = np.random.default_rng(seed)
+    index = pd.MultiIndex.from_product([range(5), range(2)])
+    errors, costs = (pd.DataFrame(rng.uniform(1, 2, (10, 4)), index) for _ in range(2))
+    constant = pd.Series(2.0, index)
+    failed = errors.copy()
+    failed.iloc[np.argsort(errors[0].to_numpy())[-3:], 0] = NAN  # its worst splits
+    before, after = standings(errors), standings(failed)
+    assert after.mean_rank[0] >= before.mean_rank[0]
+    assert after.elo["rating"][0] <= before.elo["rating"][0] + 1e-3
+    whole, cut = (geometric_mean(relative_errors(each, constant))[0] for each in (errors, failed))
+    assert cut > whole
+    assert np.isnan(geometric_mean(relative_errors(failed, constant[:0]))[0])
+    assert (
+        typical_cost(costs.mask(failed.isna()), failed)[0]
+        >= typical_cost(costs.mask(failed.isna(), costs.iloc[:, 1:].max(axis=1), axis=0), errors)[0]
+    )
+
+
+def test_a_perfect_score_leaves_the_ratios_finite():
+    errors = ERRORS.dropna() - 1
+    assert np.isfinite(relative_errors(errors, errors["c"])).all(axis=None)
+
+
+def frame_of(n_sets):
+    shared = {"objective_name": "binarsity[task=prediction]", "p_obj_task": "prediction"}
+    shared |= {"data_note": "", "note": "", "shapes": "", "idx_rep": 0, "test_rows": 33}
+    shared |= {"p_obj_rows": None, "p_obj_candidates": None, "fit_time": 0, "predict_time": 0}
+    shared |= {"log_loss": 1, "accuracy": 1}
+    methods = {"<good>": (0.1, 9), "quick": (0.2, 1), "poor": (0.3, 5), "constant": (0.5, 0.1)}
+    return pd.DataFrame(
+        shared
+        | {
+            "dataset_name": f"set {k}",
+            "kind": ["binary", "regression"][k % 2],
+            "rows": 1000 * k + 9,
+        }
+        | {"solver_name": name, "auc": 1 - error, "rmse": 10 * error}
+        | {"tuning_time": time, "model_bytes": 1000 / time}
+        for k in range(n_sets)
+        for name, (error, time) in methods.items()
+        if (name, k) != ("poor", 0)
+    )
+
+
+def test_the_overall_result_is_in_the_terminal_and_heads_the_report():
+    frame = frame_of(14)
+    (overall,) = prediction.overall(Results(frame))
+    assert overall.answer.offered == ["<good>"]
+    assert "error and time: quick and <good>." in overall.answer.details[1]
+    main, breakdown, _ = overall.boards
+    assert main.cells["Error over the best"].tolist()[:2] == ["1.000", "2.000"]
+    assert main.limits == ["", "", "no result on 1 of 14 sets"]
+    groups = ["Binary (7)", "Numbers (7)", "Small (2)", "Medium (5)", "Large (7)"]
+    assert list(breakdown.cells)[1:] == groups
+    assert "Try <good> first" in summary(Results(frame), [])
+    page = render_report(frame, {})
+    assert "<good>" not in page
+    assert page.index("Try &lt;good&gt; first") < page.index("set 0")
+
+
+def test_a_few_sets_give_no_advice_and_one_gives_no_overall_result():
+    (overall,) = prediction.overall(Results(frame_of(5)))
+    assert (overall.answer.leader, overall.answer.offered) == ("<good>", [])
+    assert prediction.overall(Results(frame_of(1))) == []
+
+
+def test_label_rules_are_ranked_at_equal_false_positives():
+    curves = {"thrifty": [(0.5, 0.4), (1.5, 0.2)], "lavish": [(0.8, 0.5), (2.8, 0.0)]}
+    curves["lone"] = [(1.25, 0.5)]
+    shared = {"objective_name": "binarsity[task=multilabel]", "p_obj_task": "multilabel"}
+    shared |= {"kind": "multilabel", "data_note": "", "idx_rep": 0, "rows": 67, "test_rows": 33}
+    frame = pd.DataFrame(
+        shared
+        | {"dataset_name": name, "solver_name": rule, "k": NAN, "beta": spent, "time": 1}
+        | {"false_positives": spent, "false_negative_risk": risk}
+        for name in "xy"
+        for rule, points in curves.items()
+        for spent, risk in points
+    )
+    numbers = labels.overall(Results(frame))[0].boards[0].numbers.set_index("Method")
+    expected = {"thrifty": 1, "lavish": 0.45 / 0.3, "lone": 0.5 / 0.25}
+    assert numbers["Error"].to_dict() == pytest.approx(expected, rel=1e-3)
