@@ -11,6 +11,7 @@ from .models.estimators import (
     BinarsityRegressorCV,
     load_model,
 )
+from .models.stability import cut_stability
 from .moved import keep_old_paths
 
 __version__ = version("benchmark_binarsity")
@@ -22,6 +23,7 @@ __all__ = [
     "BinarsityClassifierCV",
     "BinarsityRegressor",
     "BinarsityRegressorCV",
+    "cut_stability",
     "load_model",
     "prox_binarsity",
     "prox_tv",

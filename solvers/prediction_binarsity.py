@@ -3,7 +3,10 @@ from benchmark_binarsity.plugins.binned_methods import Binarsity
 
 
 class Solver(Binarsity, PredictionSolver):
-    """A step function for each feature; with interactions=20, also grids for pairs of features."""
+    """A step function for each feature; with interactions=20, also grids for pairs of features.
+
+    With max_jumps, the best model with at most so many jumps.
+    """
 
     name = "binarsity"
-    parameters = {"core": ["newton"], "n_bins": [128], "interactions": [0]}
+    parameters = {"core": ["newton"], "n_bins": [128], "interactions": [0], "max_jumps": [None]}

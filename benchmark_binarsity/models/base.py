@@ -1,6 +1,7 @@
 """What the estimators share. They are shells: all that a fit learns is in one `FittedModel`."""
 
 import copy
+import inspect
 from collections.abc import Callable
 from functools import wraps
 from os import PathLike
@@ -20,6 +21,7 @@ from .fitted.model import FittedModel
 from .fitting.fit import fit
 from .fitting.rows import Rows
 from .fitting.selection import select
+from .fitting.size_selection import select_small
 from .fitting.training import Binned
 from .fitting.validation import Scorer
 
@@ -58,7 +60,10 @@ class BinarsityEstimator(BaseEstimator):
         return tags
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(saving.upgraded_pickle(state))
+        # Parameters that are newer than the pickle take their defaults.
+        signature = inspect.signature(type(self)).parameters.values()
+        defaults = {each.name: each.default for each in signature if each.default is not each.empty}
+        super().__setstate__(defaults | saving.upgraded_pickle(state))
 
     def effects(self) -> pd.DataFrame:
         """The whole model as a table.
@@ -196,9 +201,11 @@ def train(
         alphas = parameters.given_alphas(estimator)
         return fit(Binned(rows, settings), *alphas), {}
     scorer = None if estimator.scoring is None else _scorer(estimator, rows, indexable(X))
-    return select(
-        rows, settings, parameters.search_settings(estimator, rows, settings, groups, scorer)
-    )
+    limits = parameters.size_limits(estimator)
+    search = parameters.search_settings(estimator, rows, settings, groups, scorer)
+    if limits is not None:
+        return select_small(rows, settings, search, limits)
+    return select(rows, settings, search)
 
 
 def _scorer(estimator: Any, rows: Rows, X: Any) -> Scorer:

@@ -5,23 +5,15 @@ from typing import Any, Self
 
 from . import saving
 from .base import BinarsityEstimator, all_or_nothing, holding, train
-from .fitting.targets import class_rows, number_rows
-from .parameters import DEFAULT_BINS, read_for_fit, regression_loss
+from .parameters import DEFAULT_BINS, training_rows
 from .predicting import Classifier, Regressor
 
 
 @all_or_nothing
-def _fit_classes(estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> Any:
-    rows = class_rows(read_for_fit(estimator, X), y, sample_weight, estimator.class_weight)
-    return holding(estimator, *train(estimator, rows, X, groups))
-
-
-@all_or_nothing
-def _fit_numbers(
-    estimator: Any, X: Any, y: Any, sample_weight: Any, exposure: Any, groups: Any = None
+def _fit(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, exposure: Any = None, groups: Any = None
 ) -> Any:
-    table, loss = read_for_fit(estimator, X), regression_loss(estimator.loss)
-    rows = number_rows(table, y, loss, sample_weight, exposure)
+    rows = training_rows(estimator, X, y, sample_weight, exposure)
     return holding(estimator, *train(estimator, rows, X, groups))
 
 
@@ -157,7 +149,7 @@ class BinarsityClassifier(Classifier):
         >>> BinarsityClassifier().fit(X, X["age"] > 50).classes_.tolist()
         [False, True]
         """
-        return _fit_classes(self, X, y, sample_weight)
+        return _fit(self, X, y, sample_weight)
 
 
 class BinarsityRegressor(Regressor):
@@ -289,7 +281,7 @@ class BinarsityRegressor(Regressor):
         >>> model.predict(X.head(1)).round(3).tolist()
         [2.0]
         """
-        return _fit_numbers(self, X, y, sample_weight, exposure)
+        return _fit(self, X, y, sample_weight, exposure)
 
 
 class BinarsityClassifierCV(Classifier):
@@ -311,9 +303,21 @@ class BinarsityClassifierCV(Classifier):
         A scikit-learn scorer. None is minus the deviance. With exposure, a scorer gets
         rates, weighted by the exposure.
     selection : {"best", "1se"}, default="best"
-        "1se" takes the largest α within one standard error of the best score.
-    max_jumps : int, default=None
-        Choose among the models with at most this many jumps. Not with `interactions`.
+        "1se" takes the largest α, or the fewest jumps, within one standard error of the
+        best score.
+    max_jumps : int or "auto", default=None
+        Ask for a small model: the best that a search finds with at most this many
+        jumps, over all the classes, or for "auto" with those that the data supports.
+        Levels are merged into groups, and each group beyond the first is a jump. α is
+        then a ridge on the jumps, and `solver`, `max_iter` and `penalty_weights` play
+        no part. Not with `interactions`.
+    max_features : int, default=None
+        Ask for a small model that uses at most this many features.
+    max_regions : int, default=None
+        Ask for a small model with at most this many regions a feature. Missing values
+        count as one if they get an effect of their own.
+    min_region_share : float, default=None
+        Ask for a small model in which each region holds this share of the rows' weight.
     n_bins : int, default=128
         The most bins that a feature gets, from 2 to 65,536.
     penalty_weights : {"uniform", "paper"}, default="uniform"
@@ -364,7 +368,8 @@ class BinarsityClassifierCV(Classifier):
         The solver's iterations.
     cv_results_ : dict of ndarray
         "alphas", "scores" (folds × alphas) and "jumps" along the path; with pairs, the
-        same again with the prefix "interaction_".
+        same again with the prefix "interaction_". For a small model, also "sizes": the
+        limit on the jumps at each point.
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : ndarray of str
@@ -392,7 +397,10 @@ class BinarsityClassifierCV(Classifier):
         cv: Any = 5,
         scoring: Any = None,
         selection: str = "best",
-        max_jumps: int | None = None,
+        max_jumps: int | str | None = None,
+        max_features: int | None = None,
+        max_regions: int | None = None,
+        min_region_share: float | None = None,
         n_bins: int = DEFAULT_BINS,
         penalty_weights: str = "uniform",
         solver: str = "newton",
@@ -436,7 +444,7 @@ class BinarsityClassifierCV(Classifier):
         >>> BinarsityClassifierCV().fit(X, X["age"] > 50).classes_.tolist()
         [False, True]
         """
-        return _fit_classes(self, X, y, sample_weight, groups)
+        return _fit(self, X, y, sample_weight, groups=groups)
 
 
 class BinarsityRegressorCV(Regressor):
@@ -458,9 +466,21 @@ class BinarsityRegressorCV(Regressor):
         A scikit-learn scorer. None is minus the deviance. With exposure, a scorer gets
         rates, weighted by the exposure.
     selection : {"best", "1se"}, default="best"
-        "1se" takes the largest α within one standard error of the best score.
-    max_jumps : int, default=None
-        Choose among the models with at most this many jumps. Not with `interactions`.
+        "1se" takes the largest α, or the fewest jumps, within one standard error of the
+        best score.
+    max_jumps : int or "auto", default=None
+        Ask for a small model: the best that a search finds with at most this many
+        jumps, over all the classes, or for "auto" with those that the data supports.
+        Levels are merged into groups, and each group beyond the first is a jump. α is
+        then a ridge on the jumps, and `solver`, `max_iter` and `penalty_weights` play
+        no part. Not with `interactions`.
+    max_features : int, default=None
+        Ask for a small model that uses at most this many features.
+    max_regions : int, default=None
+        Ask for a small model with at most this many regions a feature. Missing values
+        count as one if they get an effect of their own.
+    min_region_share : float, default=None
+        Ask for a small model in which each region holds this share of the rows' weight.
     loss : {"squared_error", "poisson"}, default="squared_error"
         "poisson" is for counts, with a log link. `fit`, `predict` and `score` then take
         `exposure`.
@@ -510,7 +530,8 @@ class BinarsityRegressorCV(Regressor):
         The solver's iterations.
     cv_results_ : dict of ndarray
         "alphas", "scores" (folds × alphas) and "jumps" along the path; with pairs, the
-        same again with the prefix "interaction_".
+        same again with the prefix "interaction_". For a small model, also "sizes": the
+        limit on the jumps at each point.
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : ndarray of str
@@ -538,7 +559,10 @@ class BinarsityRegressorCV(Regressor):
         cv: Any = 5,
         scoring: Any = None,
         selection: str = "best",
-        max_jumps: int | None = None,
+        max_jumps: int | str | None = None,
+        max_features: int | None = None,
+        max_regions: int | None = None,
+        min_region_share: float | None = None,
         loss: str = "squared_error",
         n_bins: int = DEFAULT_BINS,
         penalty_weights: str = "uniform",
@@ -587,7 +611,7 @@ class BinarsityRegressorCV(Regressor):
         >>> model.predict(X.head(1)).round(3).tolist()
         [2.0]
         """
-        return _fit_numbers(self, X, y, sample_weight, exposure, groups)
+        return _fit(self, X, y, sample_weight, exposure, groups)
 
 
 def load_model(path: str | PathLike[str]) -> BinarsityEstimator:

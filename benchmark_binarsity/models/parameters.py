@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn import model_selection
+from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
@@ -17,11 +18,14 @@ from ..optim.driver import OPTIMIZERS
 from .columns.table import Table, one_a_column, read_training_table, select_columns, standardise
 from .fitting.rows import FitSettings, Rows
 from .fitting.selection import SearchSettings
+from .fitting.small import SizeLimits
+from .fitting.targets import class_rows, number_rows
 from .fitting.validation import Scorer
 from .splitters import SPLITTERS
 
 DEFAULT_BINS = 128
 MAX_BINS = 65_536
+SIZE_LIMITS = ("max_jumps", "max_features", "max_regions", "min_region_share")
 REGRESSION_LOSSES = {cls.regressor_name: cls for cls in LOSSES.values() if cls.regressor_name}
 
 
@@ -35,6 +39,15 @@ def read_for_fit(estimator: Any, X: Any) -> Table:
     table = read_training_table(standardise(X), estimator.categorical_features)
     validate_data(estimator, X, skip_check_array=True)
     return table
+
+
+def training_rows(
+    estimator: Any, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None
+) -> Rows:
+    table = read_for_fit(estimator, X)
+    if is_classifier(estimator):
+        return class_rows(table, y, sample_weight, estimator.class_weight)
+    return number_rows(table, y, regression_loss(estimator.loss), sample_weight, exposure)
 
 
 def regression_loss(name: str) -> Loss:
@@ -87,15 +100,41 @@ def search_settings(
     estimator: Any, rows: Rows, settings: FitSettings, groups: Any, scorer: Scorer | None
 ) -> SearchSettings:
     check_choice(estimator.selection, "selection", ["best", "1se"])
-    if estimator.max_jumps is not None:
-        check_number(estimator.max_jumps, "max_jumps", Integral, 0)
-        if settings.pairs:
-            raise ValueError("max_jumps limits an additive model: set interactions=0.")
     splits = _splits(estimator.cv, rows, groups, settings.seed)
     is_cautious = estimator.selection == "1se"
-    return SearchSettings(
-        _alphas(estimator.alphas), splits, scorer, is_cautious, estimator.max_jumps
-    )
+    return SearchSettings(_alphas(estimator.alphas), splits, scorer, is_cautious)
+
+
+def size_limits(estimator: Any) -> SizeLimits | None:
+    """None unless a small model is asked for."""
+    given: dict[str, Any] = {name: getattr(estimator, name, None) for name in SIZE_LIMITS}
+    given = {name: value for name, value in given.items() if value is not None}
+    if not given:
+        return None
+    if np.any(np.asarray(estimator.interactions, object) != 0):
+        raise ValueError(
+            f"{' and '.join(given)} can only limit an additive model: set interactions=0."
+        )
+    is_auto = isinstance(estimator.max_jumps, str) and estimator.max_jumps == "auto"
+    if is_auto:
+        del given["max_jumps"]
+    for name, value in given.items():
+        kind, high = (Real, 1) if name == "min_region_share" else (Integral, np.inf)
+        label = f"{name}, unless it is 'auto'," if name == "max_jumps" else name
+        check_number(value, label, kind, 1 if name == "max_regions" else 0, high)
+    limits = SizeLimits(is_auto=is_auto, **given)
+    allow_no_jump = {
+        "max_features": limits.max_features == 0,
+        "max_regions": limits.max_regions == 1,
+        "min_region_share": limits.min_region_share > 0.5,
+    }
+    if limits.max_jumps and (names := [name for name, is_so in allow_no_jump.items() if is_so]):
+        settings = " and ".join(f"{name}={given[name]}" for name in names)
+        raise ValueError(
+            f"No jump is possible with {settings}, though max_jumps={estimator.max_jumps!r} asks "
+            "for some: a jump parts one feature into two regions. Loosen that, or set max_jumps=0."
+        )
+    return limits
 
 
 def _alphas(given: Any) -> int | np.ndarray:

@@ -51,11 +51,14 @@ def solve(
         solution = Solution(point, duality_gap(problem, penalty, point), n_iter)
         if solution.gap <= goal:
             return solution
-    warnings.warn(
-        f"{type(optimizer).__name__} did not converge: after {solution.n_iter} iterations the "
-        f"duality gap is {solution.gap:.2e}, above the requested {goal:.2e}. "
-        "Raise max_iter, tol or alpha.",
-        warning,
-        stacklevel=2,
-    )
+    warn_short(type(optimizer).__name__, solution.n_iter, solution.gap, goal, warning)
     return solution
+
+
+def warn_short(name: str, n_iter: int, gap: float, goal: float, warning: type[Warning]) -> None:
+    warnings.warn(
+        f"{name} did not converge: after {n_iter} iterations the duality gap is {gap:.2e}, above "
+        f"the requested {goal:.2e}. Raise max_iter, tol or alpha.",
+        warning,
+        stacklevel=3,
+    )

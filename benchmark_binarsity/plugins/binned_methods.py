@@ -7,22 +7,30 @@ from typing import Any
 from ..core.penalty_rules import GroupNorms
 from ..data.dataset import Data
 from ..data.simulate import simulate_additive
-from ..models import estimators
+from ..models.estimators import (
+    BinarsityClassifier,
+    BinarsityClassifierCV,
+    BinarsityRegressor,
+    BinarsityRegressorCV,
+)
 from ..models.parameters import DEFAULT_BINS
 from .budget import Budget
 from .path_search import PathSearch
 from .protocol import UNTUNED, Method, PredictionProblem, QuickFit, configured, fit_final
 from .search import Settings
+from .small_model import AtSize
 
 
 class Binarsity(Method):
     encoding = "raw"
     scales_linearly = True
+    min_rows = 2000  # on fewer, a fit's time is mostly fixed cost, and overstates the rest
     penalty: Any = "uniform"
     # A plugin's `parameters` replace these.
     core = "newton"
     n_bins = DEFAULT_BINS
     interactions = 0
+    max_jumps: int | str | None = None
 
     def bin_counts(self) -> list[int]:
         """Those to search, the most promising first."""
@@ -31,11 +39,12 @@ class Binarsity(Method):
     def get_estimator(self, data: Data) -> Any:
         options: dict[str, Any] = {"solver": self.core, "interactions": self.interactions}
         options |= {"n_bins": self.bin_counts()[0], "penalty_weights": self.penalty}
-        if data.has_classes:
-            return estimators.BinarsityClassifier(**options)
-        return estimators.BinarsityRegressor(
-            loss="poisson" if data.kind == "count" else "squared_error", **options
-        )
+        if not data.has_classes:
+            options["loss"] = "poisson" if data.kind == "count" else "squared_error"
+        if self.max_jumps is None:
+            return (BinarsityClassifier if data.has_classes else BinarsityRegressor)(**options)
+        make = BinarsityClassifierCV if data.has_classes else BinarsityRegressorCV
+        return AtSize(make(max_jumps=self.max_jumps, **options))
 
     def warm_up(self) -> None:
         compile_kernels(self.core)
@@ -44,6 +53,8 @@ class Binarsity(Method):
         fit_final(self, small, {}).predict(small.train.X)
 
     def fit_rows(self, estimator: Any, data: Data) -> Any:
+        if isinstance(estimator, AtSize):
+            return estimator.fit(data)
         options = {} if data.exposure is None else {"exposure": data.exposure}
         return estimator.fit(data.X, data.y, **options)
 
@@ -53,6 +64,8 @@ class Binarsity(Method):
         """The candidates are the values of α on one warm-started path; one means `alpha="auto"`."""
         if problem.candidates == 1:
             return {}
+        if self.max_jumps is not None:
+            return configured(self, problem, {}).choose(problem, budget, quick.seconds)
         # A path has got nowhere until it has cost about three fits, and the final one is to come.
         if budget.left < 4 * quick.seconds:
             budget.notes.append(UNTUNED)
@@ -74,10 +87,8 @@ class GroupLasso(Binarsity):
 def compile_kernels(core: str) -> None:
     """Reach, off the clock, the kernels that only some fits need."""
     wide = simulate_additive(60, 300, "binary")
-    estimators.BinarsityClassifier(1e-2, tol=0.1).fit(wide.X, wide.y)
+    BinarsityClassifier(1e-2, tol=0.1).fit(wide.X, wide.y)
     data = simulate_additive(300, 4, "binary")
-    estimators.BinarsityClassifierCV(3, cv=2, tol=0.1).fit(data.X, data.y)
-    model = estimators.BinarsityClassifier(
-        solver=core, interactions=1, interaction_alpha=1e-3, tol=0.1
-    )
+    BinarsityClassifierCV(3, cv=2, tol=0.1).fit(data.X, data.y)
+    model = BinarsityClassifier(solver=core, interactions=1, interaction_alpha=1e-3, tol=0.1)
     model.fit(data.X, data.y).predict(data.X)

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ..data.dataset import Data
 from ..models import parameters
 from ..models.fitted.model import class_probabilities
 from ..models.fitting.fit import auto_alpha
 from ..models.fitting.pairs import PairFit
+from ..models.fitting.rows import Rows
 from ..models.fitting.selection import FURTHER_DOWN, alpha_grid, choose_pair_alpha
-from ..models.fitting.targets import class_rows, number_rows
 from ..models.fitting.training import AdditiveFit, Binned
 from ..models.fitting.validation import PAIR_ALPHAS, AlphaPath, Fold, is_past_best
 from .budget import Budget, check_time
@@ -27,17 +28,15 @@ MAIN_SHARE = 1 / 3
 STEPS_A_FIT = 3
 
 
+def read_rows(estimator: Any, data: Data) -> Rows:
+    return parameters.training_rows(estimator, data.X, data.y, exposure=data.exposure)
+
+
 class PathSearch:
     def __init__(
         self, estimator: Any, problem: PredictionProblem, budget: Budget, quick_seconds: float
     ) -> None:
-        data = problem.train
-        table = parameters.read_for_fit(estimator, data.X)
-        if data.has_classes:
-            self._rows = class_rows(table, data.y)
-        else:
-            loss = parameters.regression_loss(estimator.loss)
-            self._rows = number_rows(table, data.y, loss, None, data.exposure)
+        self._rows = read_rows(estimator, problem.train)
         self._settings = parameters.fit_settings(estimator, self._rows)
         self._noise = self._rows.noise_level()
         self._problem, self._budget, self._quick_seconds = problem, budget, quick_seconds

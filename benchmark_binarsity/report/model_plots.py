@@ -6,20 +6,26 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib import dates, ticker
+from matplotlib import dates
 from matplotlib.figure import Figure
 
-from .shapes import Shape, grid_ticks, shapes
+from .shapes import Shape, axis_places, grid_ticks, shapes
 
 LINE, DATA, ACCENT = "#1f5fa8", "#dfe3e8", "#c8452c"
 MAX_TICKS = 7
+SECONDS_A_DAY = 86_400
 TITLE_WIDTH = 36
 # Users' names are text, also where they hold dollar signs.
 _PLAIN_TEXT: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 
 
 def plot_effects(
-    model: Any, terms: Sequence[str] | None = None, *, label: Any = None, max_terms: int = 12
+    model: Any,
+    terms: Sequence[str] | None = None,
+    *,
+    label: Any = None,
+    max_terms: int = 12,
+    stability: Any = None,
 ) -> Figure:
     """Draw each step function over its data's distribution, levels as bars, and pairs as heat maps.
 
@@ -34,6 +40,9 @@ def plot_effects(
         Which class to draw, where there are more than two.
     max_terms : int, default=12
         How many of the strongest.
+    stability : DataFrame, default=None
+        What `cut_stability` gave for this model. Each cut then shows how often it was found,
+        and the intervals for its place and its step.
 
     Returns
     -------
@@ -74,11 +83,15 @@ def plot_effects(
             {"steps": _draw_steps, "bars": _draw_bars, "grid": _draw_grid}[shape["type"]](
                 axes, shape
             )
+            if stability is not None and shape["type"] != "grid":
+                cuts = stability[stability["term"] == shape["name"]]
+                cuts = cuts[cuts["class"] == label] if "class" in cuts else cuts
+                _draw_stability(axes, shape, cuts, model)
     return figure
 
 
 def _draw_steps(axes: Any, shape: Shape) -> None:
-    per_day = 86_400 if shape["is_date"] else 1
+    per_day = SECONDS_A_DAY if shape["is_date"] else 1
     bounds, bars = (np.divide(shape[key], per_day) for key in ("bounds", "bars"))
     heights = 0.3 * np.array(shape["density"])
     place = axes.get_xaxis_transform()
@@ -96,6 +109,42 @@ def _draw_steps(axes: Any, shape: Shape) -> None:
     else:
         axes.locator_params(axis="x", nbins=5)
     axes.set(xlabel=shape["axis"], ylabel="effect", xlim=bounds[[0, -1]], ylim=shape["range"])
+
+
+def _draw_stability(axes: Any, shape: Shape, cuts: Any, model: Any) -> None:
+    """Each step's interval is drawn from the effect below it."""
+    is_steps = shape["type"] == "steps"
+    names = shape["regions"] if is_steps else shape["described"]
+    effects = dict(zip(names, shape["effects"], strict=True))
+    style = {"color": ACCENT, "linewidth": 1.2}
+    for cut in cuts.itertuples():
+        if cut.below not in effects or not (is_steps or cut.above in effects):
+            continue  # among the weak groups that are not shown
+        ends = effects[cut.below] + np.array([cut.step_low, cut.step_high])
+        if not is_steps:
+            spot = ends.max(), names.index(cut.above)
+            axes.plot(ends, [spot[1]] * 2, "|-", **style)
+        elif np.isnan(cut.cut):  # missing values, whose line runs the whole width
+            spot = np.average(axes.get_xlim(), weights=[1, 9]), ends.max()
+            axes.plot([spot[0]] * 2, ends, "_-", **style)
+        else:
+            places = axis_places(model, cut.term, np.array([cut.cut, cut.cut_low, cut.cut_high]))
+            place, low, high = places / (SECONDS_A_DAY if shape["is_date"] else 1)
+            spot = place, ends.max()
+            axes.plot([place] * 2, ends, "_-", **style)
+            axes.plot([low, high], [effects[cut.below] + cut.step / 2] * 2, "|-", **style)
+        text = {"textcoords": "offset points", "color": ACCENT, "fontsize": 7}
+        axes.annotate(f"{cut.frequency:.0%}", spot, (3, 3), annotation_clip=False, **text)
+        _widen(
+            axes.set_ylim if is_steps else axes.set_xlim,
+            axes.get_ylim() if is_steps else axes.get_xlim(),
+            ends,
+        )
+
+
+def _widen(set_limits: Any, limits: tuple[float, float], values: np.ndarray) -> None:
+    room = 0.08 * (limits[1] - limits[0])
+    set_limits(min(limits[0], values.min() - room / 4), max(limits[1], values.max() + room))
 
 
 def _draw_bars(axes: Any, shape: Shape) -> None:
@@ -117,54 +166,3 @@ def _draw_grid(axes: Any, shape: Shape) -> None:
         axis.set_ticks(ticks, labels, fontsize=7 if len(ticks) <= 16 else 4.5)
         axis.set_label_text(textwrap.fill(shape["axes"][side], TITLE_WIDTH))
     plt.setp(axes.get_xticklabels(), rotation=35, ha="right")
-
-
-def plot_path(model: Any) -> Figure:
-    """Draw the validation score, with its standard error, and the jumps, against α.
-
-    Parameters
-    ----------
-    model : fitted BinarsityClassifierCV or BinarsityRegressorCV
-
-    Returns
-    -------
-    matplotlib.figure.Figure
-        With pairs, their path has a second panel.
-
-    Examples
-    --------
-    >>> from benchmark_binarsity.report import plot_path
-    >>> import pandas as pd
-    >>> from benchmark_binarsity import BinarsityRegressorCV
-    >>> X = pd.DataFrame({"age": range(20, 80)})
-    >>> plot_path(BinarsityRegressorCV().fit(X, X["age"])).axes[0].get_xlabel()
-    'α'
-    """
-    if not hasattr(model, "cv_results_"):
-        raise ValueError("plot_path needs a fitted BinarsityClassifierCV or BinarsityRegressorCV.")
-    results = model.cv_results_
-    panels = [("", "α", model.alpha_), ("interaction_", "α of the pairs", model.interaction_alpha_)]
-    panels = [panel for panel in panels if panel[0] + "alphas" in results]
-    figure = plt.figure(figsize=(6 * len(panels), 3.8), layout="constrained")
-    for position, (prefix, name, chosen) in enumerate(panels, 1):
-        alphas, scores, jumps = (results[prefix + key] for key in ("alphas", "scores", "jumps"))
-        means, errors = np.nanmean(scores, axis=0), np.nanstd(scores, axis=0) / np.sqrt(len(scores))
-        axes = figure.add_subplot(1, len(panels), position, xscale="log", xlabel=name)
-        axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if prefix else (1,)))
-        axes.xaxis.set(major_formatter="{x:g}", minor_formatter=ticker.NullFormatter())
-        axes.plot(alphas, means, "o-", color=LINE, markersize=3)
-        axes.fill_between(
-            alphas, means - errors, means + errors, color=LINE, alpha=0.15, linewidth=0
-        )
-        if prefix:
-            axes.axhline(means[0], color=LINE, linestyle=":", label="no pairs")
-        axes.axvline(chosen, color=ACCENT, linestyle="--", label=f"chosen: {chosen:.2g}")
-        scoring = model.scoring if isinstance(model.scoring, str) else "score"
-        axes.set_ylabel(
-            f"validation {'−deviance' if model.scoring is None else scoring}", color=LINE
-        )
-        axes.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-        twin = axes.twinx()
-        twin.plot(alphas, jumps, color="grey")
-        twin.set_ylabel("jumps", color="grey")
-    return figure

@@ -19,6 +19,7 @@ from .results import Results, data_title, hints_of
 from .tasks import MAX_SHOWN_CASES, TASKS, TaskRecord
 from .verdict import Answer
 from .views import View, calibration
+from .wording import number
 
 # The key under which the `binarsity` command keeps its journal in a result file's metadata.
 JOURNAL = "binarsity_run"
@@ -76,7 +77,7 @@ def _section(results: Results, task: TaskRecord, events: list[dict[str, Any]]) -
         block = _block(case, task.boards(case, rows), own, answer)
         block |= {"is_open": is_open, "is_headline": is_open and not has_overall}
         block |= {"hints": hints_of(rows), "absentees": results.absentees(rows, events)}
-        blocks.append(block | {"shapes": _shapes(rows) if is_finding else None})
+        blocks.append(block | (_learned(rows) if is_finding else {}))
     return {"id": task.name, "title": task.title, "blocks": blocks, "n_cases": len(cases)}
 
 
@@ -86,23 +87,31 @@ def _block(
     figures = [json.loads(view_figure(view).to_json()) for view in views]
     block: dict[str, Any] = {"title": title, "boards": boards, "figures": figures, "answer": answer}
     block |= {"is_open": True, "is_headline": answer is not None}
-    return block | {"shapes": None, "hints": [], "absentees": []}
+    return block | {"shapes": None, "small": None, "hints": [], "absentees": []}
 
 
-def _shapes(rows: pd.DataFrame) -> dict[str, Any] | None:
-    """The effects of the variant of binarsity that scored best."""
-    drawn = rows[rows["shapes"].fillna("") != ""].groupby("solver_name")["shapes"].first()
-    variants = [name for name in rank(rows).order if name in drawn and name.startswith("binarsity")]
-    if not variants or not (shapes := json.loads(drawn[variants[0]])):
-        return None
-    unit = {"regression": "the prediction", "count": "the log rate"}
-    unit["binary"] = f"the log-odds of class {shapes[0].get('class')}"
-    return {
-        "method": variants[0],
-        "unit": unit.get(rows["kind"].iloc[0], "each class's log-odds against the rest"),
-        "figures": [json.loads(shape_figure(shape).to_json()) for shape in shapes],
-        "groups": [(shape["name"], shape["groups"]) for shape in shapes if shape.get("groups")],
-    }
+def _learned(rows: pd.DataFrame) -> dict[str, Any]:
+    """The effects of the variant of binarsity that scored best, and the best small one whole."""
+    stored = rows[rows["shapes"].fillna("") != ""].groupby("solver_name")["shapes"].first()
+    found: dict[str, Any] = {}
+    for name in rank(rows).order:
+        if not (name.startswith("binarsity") and (shapes := json.loads(stored.get(name, "[]")))):
+            continue
+        unit = {"regression": "the prediction", "count": "the log rate"}
+        unit["binary"] = f"the log-odds of class {shapes[0].get('class')}"
+        about = {"method": name}
+        about["unit"] = unit.get(rows["kind"].iloc[0], "each class's log-odds against the rest")
+        if shapes[-1]["type"] == "table":
+            lines = [
+                (term, region, number(effect), f"{share:.1%}")
+                for term, region, effect, share in shapes.pop()["lines"]
+            ]
+            found.setdefault("small", about | {"lines": lines})
+        if shapes and "shapes" not in found:
+            figures = [json.loads(shape_figure(shape).to_json()) for shape in shapes]
+            groups = [(shape["name"], shape["groups"]) for shape in shapes if shape.get("groups")]
+            found["shapes"] = about | {"figures": figures, "groups": groups}
+    return found
 
 
 def _limit_events(results: Results) -> list[dict[str, Any]]:

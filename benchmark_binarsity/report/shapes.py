@@ -17,6 +17,7 @@ Shape = dict[str, Any]
 MAX_BARS = 20
 MAX_LABEL = 28
 MAX_NAMED_LEVELS = 200
+MAX_LISTED_JUMPS = 100
 DENSITY_BARS = 40
 # An end bin this many times as wide as all the others together holds a code such as −999999.
 FAR_OUT = 10
@@ -62,7 +63,36 @@ def strongest_shapes(estimator: Any, class_names: Sequence[str] = ()) -> list[Sh
         ]
     used = sorted((shape for shape in found if shape["strength"]), key=lambda s: -s["strength"])
     pairs = [shape for shape in used if shape["type"] == "grid"]
-    return [shape for shape in used if shape["type"] != "grid"][:12] + pairs[:3]
+    drawn = [shape for shape in used if shape["type"] != "grid"][:12] + pairs[:3]
+    if lines := whole_table(estimator, classes):
+        drawn.append({"type": "table", "lines": lines, "class": "".join(classes[1:])})
+    return drawn
+
+
+def whole_table(estimator: Any, classes: list[str]) -> list[list[Any]]:
+    """A small model's every effect, as [term, region, effect, share of the rows]; else nothing."""
+    model = fitted_model(estimator)
+    if getattr(estimator, "max_jumps", None) is None or estimator.binarsity_ > MAX_LISTED_JUMPS:
+        return []
+    lines, n_rows = [], model.counts[model.binning.span(0)].sum()
+    for number, output in enumerate(model.outputs):
+        whose = f", for class {classes[number]}" if len(classes) > 2 else ""
+        lines.append([f"(intercept){whose}", "", output.intercept, 1.0])
+        for index, feature in enumerate(model.binning.features):
+            effects, counts = (
+                each[model.binning.span(index)] for each in (output.effects, model.counts)
+            )
+            for region in seen_regions(feature, effects, counts) if effects.any() else ():
+                share = counts[region.codes].sum() / n_rows
+                lines.append(
+                    [
+                        feature.name + whose,
+                        _full_name(feature, region),
+                        effects[region.codes[0]],
+                        share,
+                    ]
+                )
+    return lines
 
 
 def _named(name: str, effects: np.ndarray, counts: np.ndarray) -> Shape:
@@ -94,9 +124,16 @@ def _is_skewed(edges: np.ndarray) -> bool:
     return len(widths) >= 5 and widths[: len(widths) * 4 // 5].sum() < CROWDED * widths.sum()
 
 
-def _steps(feature: Feature, effects: np.ndarray, counts: np.ndarray) -> Shape:
+def axis_places(estimator: Any, term: str, values: np.ndarray) -> np.ndarray:
+    """Where values of a feature lie on the axis of its steps."""
+    feature = next(f for f in fitted_model(estimator).binning.features if f.name == term)
+    return np.interp(values, feature.edges, _axis(feature)[0])
+
+
+def _axis(feature: Feature) -> tuple[np.ndarray, list[str], list[tuple[int, str]]]:
+    """The edges' places, notes on the scale, and ticks if it is not the feature's own."""
     edges, notes = _drawn_edges(feature)
-    n_bins, ticks = feature.n_bins, []
+    ticks = []
     if feature.kind == "number" and _is_skewed(edges):
         edges, notes = (
             np.arange(len(edges), dtype=float),
@@ -104,6 +141,11 @@ def _steps(feature: Feature, effects: np.ndarray, counts: np.ndarray) -> Shape:
         )
         places = np.unique(np.linspace(0, len(edges) - 1, N_TICKS).round().astype(int))
         ticks = [(int(k), _round_edge(feature.edges[k])) for k in places]
+    return edges, notes, ticks
+
+
+def _steps(feature: Feature, effects: np.ndarray, counts: np.ndarray) -> Shape:
+    (edges, notes, ticks), n_bins = _axis(feature), feature.n_bins
     # The end bins are unbounded, so their steps are drawn a little beyond the outer edges.
     margin = (edges[-1] - edges[0]) / 25
     bounds = np.concatenate([[edges[0] - margin], edges, [edges[-1] + margin]])
@@ -114,6 +156,8 @@ def _steps(feature: Feature, effects: np.ndarray, counts: np.ndarray) -> Shape:
     bars = np.concatenate([[low], inner, [high]])
     regions = fuse(feature, effects)[:-1]
     firsts = [region.codes[0] for region in regions]
+    if ticks and 1 < len(firsts) <= N_TICKS + 1:  # on such an axis, a cut's value cannot be guessed
+        ticks = _ticks_at_cuts(feature, [int(first) - 1 for first in firsts[1:]], ticks)
     return {
         "type": "steps",
         "axis": "; ".join(notes),
@@ -126,6 +170,17 @@ def _steps(feature: Feature, effects: np.ndarray, counts: np.ndarray) -> Shape:
         "density": (density / density.max()).tolist(),
         "missing": float(effects[n_bins]) if counts[n_bins] else None,
     }
+
+
+def _ticks_at_cuts(
+    feature: Feature, cuts: list[int], others: list[tuple[int, str]]
+) -> list[tuple[int, str]]:
+    """The cuts first, and then the others, as far as their labels have room."""
+    kept: list[int] = []
+    for place in [*cuts, *(place for place, _ in others)]:
+        if all(abs(place - each) > len(feature.edges) / (N_TICKS + 2) for each in kept):
+            kept.append(place)
+    return [(place, _round_edge(feature.edges[place])) for place in sorted(kept)]
 
 
 def _outer_rows(edges: np.ndarray, margin: float) -> tuple[float, float]:
@@ -184,6 +239,7 @@ def _bars(feature: Feature, effects: np.ndarray, counts: np.ndarray) -> Shape:
         "axis": f"effect ({n_hidden} weaker groups not shown)" if n_hidden else "effect",
         "labels": labels,
         "regions": names,
+        "described": [describe(feature, regions[k]) for k in kept],
         "groups": [
             (label, name) for label, name in zip(labels, names, strict=True) if label != name
         ],

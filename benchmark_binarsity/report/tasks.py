@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from . import labels, prediction, race, views
+from . import labels, prediction, race, sizes, views
 from .board import Board
 from .overall import Overall
 from .results import CONSTANT, Results
@@ -31,16 +31,17 @@ class TaskRecord:
 
 
 TABLE_METHODS = [
-    "binarsity", "binarsity[interactions=20]", "lasso", "group-lasso", "svm", "gam",
-    "random-forest", "gradient-boosting", "ebm",
+    "binarsity", "binarsity[interactions=20]", "binarsity[max_jumps=20]", "lasso", "group-lasso",
+    "svm", "gam", "random-forest", "gradient-boosting", "ebm",
 ]  # fmt: skip
 LABEL_METHODS = [
     f"{rule}[estimator=[logistic,binarsity,gradient-boosting]]"
     for rule in ("top-k", "fp-control", "threshold")
 ]
 PREDICTION = TaskRecord(
-    "prediction", "Prediction", prediction.answer, prediction.boards, views.PREDICTION,
-    prediction.overall, rival="binarsity", methods=TABLE_METHODS, constant=CONSTANT,
+    "prediction", "Prediction", prediction.answer, prediction.boards,
+    views.PREDICTION | sizes.VIEWS, prediction.overall, rival="binarsity", methods=TABLE_METHODS,
+    constant=CONSTANT,
 )  # fmt: skip
 OPTIMIZATION = TaskRecord(
     "optimization", "Optimisation", race.answer, race.boards, views.OPTIMIZATION,

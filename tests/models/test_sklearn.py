@@ -22,6 +22,8 @@ ESTIMATORS = [
     BinarsityRegressor(loss="poisson"),
     BinarsityClassifierCV(4, cv=2),
     BinarsityRegressorCV(4, cv=2),
+    BinarsityClassifierCV(cv=2, max_jumps=12),
+    BinarsityRegressorCV(cv=2, max_jumps="auto"),
 ]
 
 

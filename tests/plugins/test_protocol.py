@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from solving import fit, prepare, table
 
-from benchmark_binarsity import Binarizer, BinarsityRegressor
+from benchmark_binarsity import Binarizer, BinarsityRegressor, BinarsityRegressorCV
 from benchmark_binarsity.core.penalty_rules import GroupNorms
 from benchmark_binarsity.data.multilabel_sets import simulate_labels
 from benchmark_binarsity.plugins import base
@@ -57,6 +57,29 @@ def test_no_test_row_reaches_binning_scaling_or_tuning(method):
     assert other_rows[0]["rmse"] > 1e5 > clean_rows[0]["rmse"]
     assert clean["settings"] == other["settings"]
     assert_array_equal(clean["model"].predict(data.X), other["model"].predict(data.X))
+
+
+@pytest.mark.parametrize("kind", ["binary", "regression"])
+@pytest.mark.parametrize("method", ["binarsity", "fastsparse", "stumps"])
+def test_small_models_keep_to_their_size_and_are_replayed(method, kind):
+    data, options = table(kind), {"max_jumps": 4}
+    result, (row,) = fit(f"prediction_{method}", data, options, candidates=2)
+    assert 3 <= row["regions"] <= 8  # missing values take a line even with no jump of their own
+    assert row["auc"] > 0.85 if data.has_classes else row["rmse"] < 0.7 * data.y.std()
+    _, solver, _ = prepare(f"prediction_{method}", data, options, candidates=2)
+    solver.record = row
+    solver.run_once(0)
+    again = solver.get_result()["model"]
+    assert_array_equal(again.predict(data.X), result["model"].predict(data.X))
+
+
+def test_the_small_plugin_is_the_cv_estimator():
+    data = table("count", 900)
+    result, _ = fit("prediction_binarsity", data, {"max_jumps": 6}, budget=None)
+    train = data.split(0)[0]
+    model = BinarsityRegressorCV(max_jumps=6, loss="poisson", cv=train.folds(3, 0))
+    model.fit(train.X, train.y, exposure=train.exposure)
+    assert_array_equal(result["model"].predict(data.X), model.predict(data.X))
 
 
 def test_a_missing_peer_says_how_to_install_it(monkeypatch):

@@ -93,6 +93,11 @@ def test_a_work_folder_in_which_every_file_was_edited_still_runs(work):
     assert "Keeping your edited objective.py" in output
     released = {path.stem.partition("_")[2].replace("_", "-") for path in work.glob("solvers/*.py")}
     released -= {"prediction", "optimization", "multilabel"}  # the templates
-    extras = {"ebm": "interpret", "tick": "tick", "catboost": "catboost"}
+    extras = {
+        "fastsparse": "fastsparsegams",
+        "ebm": "interpret",
+        "tick": "tick",
+        "catboost": "catboost",
+    }
     released -= {name for name, module in extras.items() if not find_spec(module)}
     assert set(latest_results(work)["solver_name"].str.split("[").str[0]) == released

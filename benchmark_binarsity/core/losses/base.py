@@ -43,6 +43,10 @@ class Loss(ABC):
         """The mean loss of a perfect fit. Half the mean deviance is the mean loss less this."""
         return 0.0
 
+    def dispersion(self, pearson: float) -> float:
+        """The noise's variance over the one that the loss assumes, from the mean Pearson χ²."""
+        return pearson
+
     def divergence_bound(self, chi_square: float, shift: float) -> float:
         """A bound on the loss's Bregman divergence between two means, from their χ² distance.
 

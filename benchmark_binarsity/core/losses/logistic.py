@@ -36,6 +36,9 @@ class Logistic(Loss):
         if self.degenerate_intercept(y, weights) is not None:
             raise ValueError("The target has only one class among the rows with positive weight.")
 
+    def dispersion(self, pearson: float) -> float:
+        return 1.0  # the mean of a 0 or 1 settles its variance
+
     def degenerate_intercept(self, y: np.ndarray, weights: np.ndarray | None) -> float | None:
         counted = y if weights is None else y[weights > 0]
         size = np.log(2 * len(counted) + 1)

@@ -8,6 +8,10 @@ import numpy as np
 
 from ...core.jit import kernel
 
+# A code lies among this share of the values at either end, beyond a gap as wide as all the others
+# span, on at least this many rows. Codes take no more than one bin in so many.
+OUTER_SHARE, CODE_ROWS, BINS_A_CODE = 0.05, 3, 8
+
 
 def find_edges(
     values: np.ndarray, weights: np.ndarray | None, n_bins: int, strategy: str
@@ -24,10 +28,26 @@ def find_edges(
     elif strategy == "uniform":
         return _uniform_edges(distinct, n_bins)
     else:
-        last = quantile_cuts(masses, n_bins)
+        last = quantile_cuts(_with_codes_heavy(distinct, masses, n_bins), n_bins)
     below, above = distinct[last], distinct[last + 1]
     middle = below / 2 + above / 2
     return np.where(middle < above, middle, below)
+
+
+def _with_codes_heavy(distinct: np.ndarray, masses: np.ndarray, n_bins: int) -> np.ndarray:
+    """Masses by which a repeated value far from the rest, such as −99999, fills a bin alone."""
+    n_outer = max(int(OUTER_SHARE * len(distinct)), 1)
+    halves = distinct[: n_outer + 1] / 2, distinct[-n_outer - 1 :] / 2  # whose gaps cannot overflow
+    width = halves[1][0] - halves[0][-1]
+    low, high = (np.flatnonzero(np.diff(end) > width) for end in halves)
+    far = [*range(low[-1] + 1 if len(low) else 0), *range(high[0] - n_outer if len(high) else 0, 0)]
+    codes = [k for k in far if masses[k] >= CODE_ROWS * min(masses.min(), 1)]
+    if not codes or not width:
+        return masses
+    codes = sorted(codes, key=lambda k: -masses[k])[: max(n_bins // BINS_A_CODE, 1)]
+    heavy = masses.copy()
+    heavy[codes] = 2 * masses.sum()
+    return heavy
 
 
 def _uniform_edges(distinct: np.ndarray, n_bins: int) -> np.ndarray:

@@ -48,6 +48,11 @@ class Binned:
             self._flag_missing(flagged)
         extra = np.zeros(len(flagged), int)
         counts = sum(np.bincount(source, self.counts, layout[-1] + 1) for source in self._sources)
+        self.block_features = np.concatenate([np.arange(len(features)), flagged])
+        # As `counts`, but a chain's bins do not count the missing values that they hold.
+        self.own_counts = np.array(counts)[:-1]
+        missing = starts[flagged] + n_bins[flagged]
+        self.own_counts[self._sources[0, missing]] -= self.counts[missing]
         self.penalty = self.settings.penalty.build(
             layout,
             np.asarray(counts),

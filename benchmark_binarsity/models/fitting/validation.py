@@ -33,14 +33,18 @@ class AlphaPath:
         parts = zip(vars(self).values(), vars(other).values(), strict=True)
         return AlphaPath(*(np.hstack(part) for part in parts))
 
-    def choose(self, one_standard_error: bool, allowed: np.ndarray | bool = True) -> float:
+    def choose(self, one_standard_error: bool) -> float:
+        return float(self.alphas[self.position(one_standard_error)])
+
+    def position(self, one_standard_error: bool) -> int:
+        """Of the best score, or of the first that is within a standard error of it."""
         usable = self.scores[~np.isnan(self.scores).any(axis=1)]
         if not len(usable):
             raise ValueError("The scorer gave NaN on every fold; does each hold every class?")
-        means = np.where(allowed, usable.mean(axis=0), -np.inf)
+        means = usable.mean(axis=0)
         best = np.argmax(means)
         error = usable[:, best].std(ddof=1) / np.sqrt(len(usable)) if len(usable) > 1 else 0.0
-        return float(self.alphas[np.argmax(means >= means[best] - one_standard_error * error)])
+        return int(np.argmax(means >= means[best] - one_standard_error * error))
 
 
 class Fold:

@@ -1,0 +1,200 @@
+"""A model with few jumps, grown a cut at a time. Its outputs share the limits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from ...core.penalties import STAR
+from ...core.problem import Problem
+from ...optim.cut_fit import CutFitter, Cuts
+from ...optim.cut_moves import Blocks
+from ...optim.cut_search import CutSearch, Limits
+from ...optim.driver import warn_short
+from ..fitted.output import Output
+from .training import Binned
+
+# A move must gain this share of the deviance that there is to explain.
+SEARCH_TOL = 1e-4
+
+
+@dataclass(frozen=True)
+class SizeLimits(Limits):
+    max_jumps: float = np.inf
+    min_region_share: float = 0.0
+    is_auto: bool = False  # only as many jumps as the data supports
+
+
+def blocks_of(binned: Binned, min_share: float) -> Blocks:
+    starts, kinds, directions, _ = binned.penalty
+    shares = binned.own_counts / binned.counts[binned.binning.span(0)].sum()
+    # The sums of shares are rounded, and no region may be empty.
+    least = max(min_share - 1e-12, shares[shares > 0].min() / 2)
+    return Blocks(starts, binned.block_features, directions, kinds == STAR, shares, least)
+
+
+def can_cut(binned: Binned, min_share: float) -> bool:
+    blocks = blocks_of(binned, min_share)
+    for start, stop, has_levels in zip(
+        blocks.starts, blocks.starts[1:], blocks.has_levels, strict=False
+    ):
+        shares = np.sort(blocks.shares[start:stop]) if has_levels else blocks.shares[start:stop]
+        below = shares.cumsum()
+        if (np.minimum(below, below[-1] - below) >= blocks.min_share).any():
+            return True
+    return False
+
+
+class SmallFit:
+    """`ridge` is on the summed loss. With `sample`, the search sees only those rows."""
+
+    def __init__(
+        self, binned: Binned, limits: SizeLimits, ridge: float, sample: np.ndarray | None = None
+    ) -> None:
+        self.binned, self.limits, rows = binned, limits, binned.rows
+        self._blocks = blocks_of(binned, limits.min_region_share)
+        self._n_rows = rows.size * (1 if sample is None else len(sample) / rows.table.n_rows)
+        self._ridge = ridge / self._n_rows
+        self.searches: dict[int, CutSearch] = {}
+        seen = slice(None) if sample is None else sample
+        weights = None if rows.loss_weights is None else rows.loss_weights[seen]
+        for output in range(rows.n_outputs):
+            # A rare class or label can be absent from a fold.
+            if rows.loss.degenerate_intercept(rows.target(output)[seen], weights) is None:
+                problem = binned.problem(output)
+                self.searches[output] = self._search(
+                    problem if sample is None else problem.take(sample)
+                )
+        self._larger: dict[int, Cuts | None] = {}
+
+    def _search(self, problem: Problem) -> CutSearch:
+        tolerance = max(SEARCH_TOL * problem.null.loss, problem.noise)
+        fitter = CutFitter(problem, self._blocks, self._ridge)
+        return CutSearch(fitter, self.limits, self._n_rows, tolerance)
+
+    @property
+    def size(self) -> int:
+        return sum(len(search.cuts) for search in self.searches.values())
+
+    @property
+    def state(self) -> dict[int, Cuts]:
+        return {output: search.cuts for output, search in self.searches.items()}
+
+    def restore(self, state: dict[int, Cuts]) -> None:
+        self._larger.clear()
+        for output, cuts in state.items():
+            self.searches[output].cuts = cuts
+
+    def set_ridge(self, ridge: float) -> None:
+        if ridge / self._n_rows != self._ridge:
+            self._ridge = ridge / self._n_rows
+            self._larger.clear()
+            for search in self.searches.values():
+                search.fitter.ridge = self._ridge
+                search.cuts = search.fitter.fit(search.cuts, search.tolerance / 2)
+
+    def continue_from(self, other: "SmallFit") -> None:
+        """Take the cuts that a search on a sample of these rows found."""
+        for output, cuts in other.state.items():
+            search = self.searches[output]
+            search.cuts = search.fitter.fit(search.fitter.adopted(cuts), search.tolerance)
+        self.trade()
+
+    def _elsewhere(self, output: int) -> set[int]:
+        if self.limits.max_features == np.inf:
+            return set()
+        return {
+            k for other, each in self.searches.items() if other != output for k in each.features()
+        }
+
+    def grow(self) -> bool:
+        """Give a cut to the output that gains most by one. False if none can have one."""
+        for output, search in self.searches.items():
+            if output not in self._larger:
+                self._larger[output] = search.larger(self._elsewhere(output))
+        gains = {k: self.searches[k].gain(c) for k, c in self._larger.items() if c is not None}
+        if not gains:
+            return False
+        best = max(gains, key=lambda output: gains[output])
+        self.searches[best].cuts = self._larger.pop(best)  # type: ignore[assignment]
+        if self.limits.max_features < np.inf:  # the others' proposals may no longer be allowed
+            self._larger.clear()
+        return True
+
+    def grow_to(self, size: int) -> None:
+        # Under a monotone constraint, a new cut can close an old one.
+        for _ in range(2 * size):
+            if self.size >= size or not self.grow():
+                break
+        self.trade()
+
+    def go_past_and_back(self, n_jumps: int) -> None:
+        """Add some cuts, then drop the weakest, for as long as that ends in a better model."""
+        size = self.size
+        while size:
+            before = self.state
+            for _ in range(n_jumps):
+                self.grow_to(self.size + 1)
+            while self.size > size:
+                self._shrink()
+                self.trade()
+            tolerance = sum(search.tolerance for search in self.searches.values())
+            if sum(self.searches[k].gain(cuts) for k, cuts in before.items()) > -tolerance:
+                self.restore(before)
+                return
+
+    def grow_while_supported(self, patience: int) -> None:
+        """To the size with the best extended BIC, looking that many jumps ahead."""
+        best, n_since = self.state, 0
+        while n_since < patience and (size := self.size) < self.limits.max_jumps:
+            self.grow_to(size + 1)
+            n_since += 1
+            if self._evidence_over(best) > 0:
+                best, n_since = self.state, 0
+        self.restore(best)
+
+    def _shrink(self) -> None:
+        smaller = {k: search.smaller() for k, search in self.searches.items() if len(search.cuts)}
+        best = max(smaller, key=lambda output: self.searches[output].gain(smaller[output]))
+        self.restore({best: smaller[best]})
+
+    def trade(self) -> None:
+        for output, search in self.searches.items():
+            search.refresh()
+            search.trade(self._elsewhere(output))
+        self._larger.clear()
+
+    def _evidence_over(self, state: dict[int, Cuts]) -> float:
+        """Nats by which the present model beats an earlier one, by the extended BIC."""
+        n_blocks = len(self._blocks.features) * max(len(self.searches), 1)
+        a_jump = np.log(self._n_rows) / 2 + np.log(n_blocks)
+        total = 0.0
+        for output, earlier in state.items():
+            search = self.searches[output]
+            problem, cuts = search.fitter.problem, search.cuts
+            nat = max(problem.loss.dispersion(cuts.point.pearson) / self._n_rows, problem.noise)
+            total += (earlier.point.loss - cuts.point.loss) / nat
+            total -= (
+                a_jump * (len(cuts) - len(earlier)) + search.choices(cuts) - search.choices(earlier)
+            )
+        return float(total)
+
+    def outputs(self, is_final: bool = False) -> list[Output]:
+        """For a final model, the steps are fitted to a certified gap."""
+        return [self._output(k, is_final) for k in range(self.binned.rows.n_outputs)]
+
+    def _output(self, output: int, is_final: bool) -> Output:
+        binned, rows = self.binned, self.binned.rows
+        if (search := self.searches.get(output)) is None:
+            intercept = rows.loss.degenerate_intercept(rows.target(output), rows.loss_weights)
+            return Output(intercept or 0.0, np.zeros(len(binned.counts)))
+        cuts, gap, problem = search.cuts, 0.0, search.fitter.problem
+        if is_final:
+            goal = max(binned.settings.tol * problem.null.loss, problem.noise)
+            cuts, gap = search.fitter.certified(cuts, goal)
+            if gap > goal:
+                warn_short("Newton", search.fitter.n_iter, gap, goal, ConvergenceWarning)
+        effects = binned.effects(cuts.point.coef)
+        return binned.centred(
+            Output(cuts.point.intercept, effects, [], len(cuts), gap, search.fitter.n_iter)
+        )

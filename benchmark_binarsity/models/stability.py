@@ -1,0 +1,214 @@
+"""How far a model's cuts can be trusted, from fits on resamples of its rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.utils import check_consistent_length, check_random_state
+
+from ..core.checks import check_number
+from ..core.threads import thread_map
+from . import parameters
+from .base import checked_input, fitted_model
+from .bins.binning import Feature
+from .bins.regions import Region, describe
+from .fitted.effects import seen_regions
+from .fitted.model import FittedModel
+from .fitting.fit import fit
+from .fitting.rows import Rows
+from .fitting.size_selection import SizeChoice, fit_small
+from .fitting.training import Binned
+
+# Odd, so that one of them is the median.
+TYPICAL_ROWS = 51
+COLUMNS = [
+    "term", "below", "above", "cut", "frequency", "cut_low", "cut_high",
+    "step", "step_low", "step_high",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class _Cut:
+    output: int
+    feature: int
+    below: Region
+    above: Region
+    step: float
+
+
+def cut_stability(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    exposure: Any = None,
+    groups: Any = None,
+    n_resamples: int = 200,
+    level: float = 0.9,
+    random_state: Any = None,
+) -> pd.DataFrame:
+    """How often resamples find each of a model's cuts, and intervals for its place and its step.
+
+    The model is fitted again on bootstrap resamples, with new bins and cuts but the same α and,
+    for a small model, the same number of jumps. A resample finds a cut if the typical rows of
+    the regions on either side differ in it in the same direction. Pairs are not reported.
+
+    Parameters
+    ----------
+    model : fitted binarsity estimator
+        With the parameters that it was fitted with. It is left as it is.
+    X, y : array-like
+        The rows that it was fitted on.
+    sample_weight, exposure : array-like of shape (n_rows,), default=None
+        As in its `fit`. A row is drawn whole, with its weight.
+    groups : array-like of shape (n_rows,), default=None
+        Rows of one group are drawn together.
+    n_resamples : int, default=200
+        Each costs one fit, without cross-validation.
+    level : float, default=0.9
+        The share of the resamples that an interval holds.
+    random_state : int or RandomState, default=None
+        None acts as 0, so that results repeat.
+
+    Returns
+    -------
+    DataFrame
+        A row for each cut: its `term`, the regions `below` and `above` it, its place `cut`, the
+        `frequency` with which it is found, `cut_low` and `cut_high` over the resamples that
+        find it, its `step`, and `step_low` and `step_high` over all of them. Groups of levels
+        are taken in the order of their effects, and missing values against the median's region;
+        neither has a place. Dates are in seconds. With more than two classes, `class` comes first.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from benchmark_binarsity import BinarsityRegressorCV, cut_stability
+    >>> X = pd.DataFrame({"age": list(range(20, 80)) * 5})
+    >>> y = 10 * (X["age"] > 50)
+    >>> model = BinarsityRegressorCV(max_jumps=1).fit(X, y)
+    >>> cut_stability(model, X, y, n_resamples=20)[["cut", "frequency"]].values.tolist()
+    [[50.5, 1.0]]
+    """
+    fitted = fitted_model(model)
+    check_number(n_resamples, "n_resamples", Integral, 2)
+    check_number(level, "level", Real, 0, 1)
+    if exposure is not None and fitted.classes is not None:
+        raise ValueError("exposure applies only to loss='poisson'.")
+    codes = fitted.binning.encode_input(checked_input(model, X))
+    rows = parameters.training_rows(clone(model), X, y, sample_weight, exposure)
+    has_same_classes = np.array_equal(np.asarray(rows.classes), np.asarray(fitted.classes))
+    if not (has_same_classes and np.allclose(codes.counts(rows.weights), fitted.counts)):
+        raise ValueError("X, y and sample_weight must be those that the model was fitted on.")
+    cuts = list(_cuts_of(fitted))
+    rng = check_random_state(0 if random_state is None else random_state)
+    units = np.arange(rows.table.n_rows)
+    if groups is not None:
+        check_consistent_length(units, groups)
+        units = pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+    # A few rows of each region stand for it.
+    typical = [
+        [_typical_rows(codes.column(cut.feature), side, rows) for side in (cut.below, cut.above)]
+        for cut in cuts
+    ]
+
+    def measure(seed: int) -> list[tuple[float, float]]:
+        other = _refit(model, _resampled(rows, units, seed))
+        return list(_seen_again(other, cuts, typical, rows))
+
+    seeds = rng.randint(2**31 - 1, size=n_resamples if cuts else 0).tolist()
+    found = np.array(thread_map(measure, seeds, parameters.n_threads(model)))
+    lines = [_summary(fitted, cut, found[:, k], level) for k, cut in enumerate(cuts)]
+    table = pd.DataFrame(lines, columns=COLUMNS)
+    if fitted.classes is not None and len(fitted.classes) > 2:
+        table.insert(0, "class", fitted.classes[[cut.output for cut in cuts]])
+    return table
+
+
+def _cuts_of(model: FittedModel) -> Iterator[_Cut]:
+    for number, output in enumerate(model.outputs):
+        for index, feature in enumerate(model.binning.features):
+            span = model.binning.span(index)
+            effects, counts = output.effects[span], model.counts[span]
+            for below, above in _neighbours(feature, effects, counts):
+                if step := float(effects[above.codes[0]] - effects[below.codes[0]]):
+                    yield _Cut(number, index, below, above, step)
+
+
+def _neighbours(
+    feature: Feature, effects: np.ndarray, counts: np.ndarray
+) -> list[tuple[Region, Region]]:
+    regions = seen_regions(feature, effects, counts)
+    if len(regions) < 2 or not regions[-1].is_missing(feature):
+        return list(pairwise(regions))
+    *regions, missing = regions
+    if effects[missing.codes[0]] in [effects[region.codes[0]] for region in regions]:
+        return list(pairwise(regions))  # they have no effect of their own
+    sizes = np.cumsum([counts[region.codes].sum() for region in regions])
+    return [*pairwise(regions), (regions[sizes.searchsorted(sizes[-1] / 2)], missing)]
+
+
+def _typical_rows(codes: np.ndarray, region: Region, rows: Rows) -> np.ndarray:
+    """The region's rows at evenly spaced quantiles of its codes, by weight."""
+    members = np.flatnonzero(np.isin(codes, region.codes))
+    members = members[np.argsort(codes[members], kind="stable")]
+    weights = np.ones(len(members)) if rows.weights is None else rows.weights[members]
+    shares = (np.arange(TYPICAL_ROWS) + 0.5) / TYPICAL_ROWS
+    return members[weights.cumsum().searchsorted(shares * weights.sum())]
+
+
+def _resampled(rows: Rows, units: np.ndarray, seed: int) -> Rows:
+    n_units = units.max() + 1
+    draws = np.bincount(np.random.default_rng(seed).integers(n_units, size=n_units), None, n_units)
+    return rows.take(np.repeat(np.arange(len(units)), draws[units]))
+
+
+def _refit(estimator: Any, rows: Rows) -> FittedModel:
+    model = fitted_model(estimator)
+    settings = replace(parameters.fit_settings(estimator, rows), n_threads=1, verbose=False)
+    binned = Binned(rows, settings)
+    if (limits := parameters.size_limits(estimator)) is None:
+        return fit(binned, model.alpha, model.pair_alpha)
+    return fit_small(binned, limits, SizeChoice(estimator.binarsity_, model.alpha))
+
+
+def _seen_again(
+    other: FittedModel, cuts: list[_Cut], typical: list[list[np.ndarray]], rows: Rows
+) -> Iterator[tuple[float, float]]:
+    """Each cut's step in another model, and the place of its largest jump that way."""
+    codes = other.binning.encode(rows.table.take(np.ravel(typical)))
+    for number, cut in enumerate(cuts):
+        effects = other.outputs[cut.output].effects[other.binning.span(cut.feature)]
+        own = codes.column(cut.feature).reshape(len(cuts), 2, -1)[number]
+        below, above = np.median(effects[own], axis=1)
+        feature, (first, last) = other.binning.features[cut.feature], own[:, TYPICAL_ROWS // 2]
+        place = np.nan
+        if not feature.has_levels and last < feature.n_bins:
+            jumps = np.sign(cut.step) * np.diff(effects[first : int(last) + 1])
+            if (above - below) * cut.step > 0 and (jumps > 0).any():
+                place = feature.edges[first + np.argmax(jumps)]
+        yield above - below, place
+
+
+def _summary(model: FittedModel, cut: _Cut, found: np.ndarray, level: float) -> list[Any]:
+    feature, tails = model.binning.features[cut.feature], [(1 - level) / 2, (1 + level) / 2]
+    steps, places = found.T
+    place, span = cut.above.bounds(feature)[0], [np.nan, np.nan]
+    if len(places := places[~np.isnan(places)]):
+        low, high = np.quantile(places, tails, method="nearest")
+        # Each resample has its own bins, so its cuts can all lie just beside the model's.
+        span = [min(low, place), max(high, place)]
+    names = feature.name, describe(feature, cut.below), describe(feature, cut.above)
+    return [
+        *names,
+        place,
+        np.mean(steps * cut.step > 0),
+        *span,
+        cut.step,
+        *np.quantile(steps, tails),
+    ]

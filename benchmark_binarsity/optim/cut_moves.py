@@ -1,0 +1,198 @@
+"""Scoring every way to add a cut, or to trade one for another, on Newton's quadratic model.
+
+Each block's codes stand in an order. A cut at a place raises every code from there to the end of
+its block, so all that is needed of it are sums over such tails.
+"""
+
+from math import lgamma
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.jit import kernel
+
+# What a block may do, given the limits on features and regions.
+MAY_ADD = 0
+MAY_MOVE = 1  # its feature has all the regions that it may have
+MAY_REPLACE = 2  # it is unused, and no more features may be
+
+
+class Blocks(NamedTuple):
+    starts: np.ndarray
+    features: np.ndarray  # a feature may have a second block, which flags its missing values
+    directions: np.ndarray  # +1 or −1 where every step must have that sign
+    has_levels: np.ndarray  # whether the order of its codes is free
+    shares: np.ndarray  # of the rows in each code
+    min_share: float  # in any region
+
+
+class Tails(NamedTuple):
+    """What is known of a cut at each place."""
+
+    slopes: np.ndarray
+    curvatures: np.ndarray  # what is left of them once the present steps have adjusted
+    responses: np.ndarray  # places × present cuts: by how much those adjust
+    shares: np.ndarray
+    is_open: np.ndarray  # whether a cut may go there at all
+
+
+class Present(NamedTuple):
+    """The cuts in use, by place."""
+
+    places: np.ndarray
+    steps: np.ndarray
+    variances: np.ndarray  # the diagonal of their inverse Hessian
+    is_alone: np.ndarray  # whether its feature falls out of use without it
+
+
+@kernel()
+def tail_sums(values: np.ndarray, order: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """For each row of values by code, the sums from each place to the end of its block."""
+    sums = np.empty_like(values)
+    for row in range(len(values)):
+        for block in range(len(starts) - 1):
+            total = 0.0
+            for place in range(starts[block + 1] - 1, starts[block] - 1, -1):
+                total += values[row, order[place]]
+                sums[row, place] = total
+    return sums
+
+
+@kernel()
+def code_effects(
+    order: np.ndarray, starts: np.ndarray, places: np.ndarray, steps: np.ndarray
+) -> np.ndarray:
+    effects, cut = np.empty(len(order)), 0
+    for block in range(len(starts) - 1):
+        level = 0.0
+        for place in range(starts[block], starts[block + 1]):
+            if cut < len(places) and places[cut] == place:
+                level += steps[cut]
+                cut += 1
+            effects[order[place]] = level
+    return effects
+
+
+@kernel()
+def sort_levels(
+    blocks: Blocks, order: np.ndarray, places: np.ndarray, keys: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The order with each group's levels sorted, and the places that part no equal keys."""
+    order, is_open, cut = order.copy(), np.ones(len(order), np.bool_), 0
+    for block in range(len(blocks.features)):
+        low, stop = blocks.starts[block], blocks.starts[block + 1]
+        while low < stop:
+            is_cut = cut < len(places) and places[cut] < stop
+            high = places[cut] if is_cut else stop
+            cut += is_cut
+            is_open[low] = False
+            if blocks.has_levels[block]:
+                group = order[low:high]
+                group[:] = group[np.argsort(keys[group])]
+                for place in range(low + 1, high):
+                    is_open[place] = keys[order[place]] > keys[order[place - 1]]
+            low = high
+    return order, is_open
+
+
+@kernel(inline=True)
+def _choices(blocks: Blocks, block: int, low: int, place: int, high: int) -> float:
+    """The log of the number of cuts like this one, of the region from `low` to `high`."""
+    if blocks.has_levels[block]:
+        return lgamma(high - low + 1) - lgamma(place - low + 1) - lgamma(high - place + 1)
+    return np.log(blocks.starts[block + 1] - blocks.starts[block] - 1)
+
+
+@kernel(inline=True)
+def _bounds(places: np.ndarray, start: int, stop: int, left: int, right: int) -> tuple[int, int]:
+    """The places of two cuts, given by their numbers, or else the ends of the block."""
+    low = max(places[left], start) if left >= 0 else start
+    return low, min(places[right], stop) if right < len(places) else stop
+
+
+@kernel()
+def cut_choices(blocks: Blocks, places: np.ndarray) -> tuple[float, np.ndarray]:
+    """The log of the number of models like this one, and how much it falls without each cut."""
+    total, savings = 0.0, np.empty(len(places))
+    for cut, place in enumerate(places):
+        block = np.searchsorted(blocks.starts, place, side="right") - 1
+        start, stop = blocks.starts[block], blocks.starts[block + 1]
+        low, high = _bounds(places, start, stop, cut - 1, cut + 1)
+        total += _choices(blocks, block, low, place, stop)
+        savings[cut] = _choices(blocks, block, low, place, high)
+    return total, savings
+
+
+@kernel(inline=True)
+def _charge(
+    blocks: Blocks, shares: np.ndarray, block: int, span: tuple[int, int], place: int, price: float
+) -> float:
+    """What a cut of this region must gain to pay for its choice; infinite if a part is small."""
+    low, high = span
+    beyond = shares[high] if high < blocks.starts[block + 1] else 0.0
+    if min(shares[low] - shares[place], shares[place] - beyond) < blocks.min_share:
+        return np.inf
+    return price * _choices(blocks, block, low, place, high)
+
+
+@kernel()
+def best_additions(
+    blocks: Blocks, tails: Tails, places: np.ndarray, rights: np.ndarray, price: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each block's best new cut: its gain, and its place."""
+    gains, best = np.full(len(rights), -np.inf), np.zeros(len(rights), np.int64)
+    for block in np.flatnonzero(rights == MAY_ADD):
+        start, stop = blocks.starts[block], blocks.starts[block + 1]
+        after = np.searchsorted(places, start)
+        for place in range(start + 1, stop):
+            after += after < len(places) and places[after] == place
+            slope = tails.slopes[place]
+            gain = slope * slope / (2 * tails.curvatures[place])
+            if (
+                tails.is_open[place]
+                and gain > gains[block]
+                and slope * blocks.directions[block] <= 0
+            ):
+                span = _bounds(places, start, stop, after - 1, after)
+                gain -= _charge(blocks, tails.shares, block, span, place, price)
+                if gain > gains[block]:
+                    gains[block], best[block] = gain, place
+    return gains, best
+
+
+@kernel()
+def best_trades(
+    blocks: Blocks, tails: Tails, present: Present, rights: np.ndarray, price: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each block's best new cut in exchange for a present one: gain, place, and which one goes."""
+    places, steps, variances, is_alone = present
+    n_blocks, n_cuts = len(rights), len(places)
+    gains = np.zeros(n_blocks)
+    best, dropped = np.zeros(n_blocks, np.int64), np.zeros(n_blocks, np.int64)
+    losses = steps * steps / (2 * variances) - price * cut_choices(blocks, places)[1]
+    features = blocks.features[np.searchsorted(blocks.starts, places, side="right") - 1]
+    for block in range(n_blocks):
+        start, stop = blocks.starts[block], blocks.starts[block + 1]
+        may_go = is_alone if rights[block] == MAY_REPLACE else features == blocks.features[block]
+        after = np.searchsorted(places, start)
+        for place in range(start + 1, stop):
+            after += after < n_cuts and places[after] == place
+            if not tails.is_open[place]:
+                continue
+            for cut in range(n_cuts):
+                response = tails.responses[place, cut]
+                slope = tails.slopes[place] - response * steps[cut] / variances[cut]
+                curvature = tails.curvatures[place] + response * response / variances[cut]
+                if slope * slope <= 2 * curvature * (gains[block] + losses[cut]):
+                    continue
+                if slope * blocks.directions[block] > 0 or not (
+                    rights[block] == MAY_ADD or may_go[cut]
+                ):
+                    continue
+                left, right = after - 1 - (cut == after - 1), after + (cut == after)
+                span = _bounds(places, start, stop, left, right)
+                gain = slope * slope / (2 * curvature) - losses[cut]
+                gain -= _charge(blocks, tails.shares, block, span, place, price)
+                if gain > gains[block]:
+                    gains[block], best[block], dropped[block] = gain, place, cut
+    return gains, best, dropped

@@ -1,0 +1,74 @@
+"""Binarsity's small model under the shared folds and the shared budget."""
+
+from dataclasses import asdict
+from typing import Any
+
+from sklearn.base import BaseEstimator, clone
+
+from ..data.dataset import Data
+from ..models import parameters
+from ..models.base import holding
+from ..models.fitting.selection import SearchSettings
+from ..models.fitting.size_selection import USUAL_RIDGE, SizeChoice, choose_size, fit_small
+from ..models.fitting.training import Binned
+from .budget import Budget, OutOfTime, allowed_only, check_time, giving_up_after
+from .path_search import read_rows
+from .protocol import UNTUNED, PredictionProblem
+from .search import Settings
+
+# A fold walks the sizes and then some ridges: about this many times a fit at one size.
+FITS_A_FOLD = 1.2
+
+
+class AtSize(BaseEstimator):
+    """The final fit of a CV estimator's small model. By default, one that needs no tuning."""
+
+    def __init__(
+        self,
+        shell: Any,
+        size: int | None = None,
+        alpha: float | None = None,
+        may_grow: bool = False,
+    ) -> None:
+        self.shell = shell
+        self.size = size
+        self.alpha = alpha
+        self.may_grow = may_grow
+
+    def _prepare(self, data: Data) -> tuple[Any, Binned, Any]:
+        shell = clone(self.shell)
+        rows = read_rows(shell, data)
+        return (
+            shell,
+            Binned(rows, parameters.fit_settings(shell, rows)),
+            parameters.size_limits(shell),
+        )
+
+    def fit(self, data: Data) -> Any:
+        """The fitted shell."""
+        shell, binned, limits = self._prepare(data)
+        if self.size is None or self.alpha is None:
+            size = 0 if limits.is_auto else limits.max_jumps
+            choice = SizeChoice(size, USUAL_RIDGE / len(data), limits.is_auto)
+        else:
+            choice = SizeChoice(self.size, self.alpha, self.may_grow)
+        return holding(shell, fit_small(binned, limits, choice))
+
+    def choose(self, problem: PredictionProblem, budget: Budget, quick_seconds: float) -> Settings:
+        """By deviance, as the estimators do: AUC cannot tell how far to shrink."""
+        splits = problem.folds()
+        affordable = (budget.left / max(quick_seconds, 1e-9) - 1) / FITS_A_FOLD
+        n_folds = int(min(len(splits), affordable))
+        if n_folds < 1:
+            budget.notes.append(UNTUNED)
+            return {}
+        shell, binned, limits = self._prepare(problem.train)
+        search = SearchSettings(problem.candidates or shell.alphas, splits[:n_folds], None, False)
+        try:
+            with giving_up_after(budget):
+                choice, _ = choose_size(binned.rows, binned, search, limits, check_time)
+        except OutOfTime:
+            budget.notes.append(UNTUNED)
+            return {}
+        budget.notes += allowed_only(n_folds, len(splits), "folds")
+        return asdict(choice)

@@ -1,0 +1,37 @@
+"""What the rivals of a small model share: a path of sizes, on which validation finds the best."""
+
+from dataclasses import replace
+from typing import Any
+
+from ..data.dataset import Data
+from .budget import Budget
+from .protocol import Method, PredictionProblem, QuickFit
+from .scores import validation_score
+from .search import Settings
+
+
+class WithinSize(Method):
+    """Its estimator has a parameter `size`, `sizes()` along its path, and `shorten(size)`.
+
+    Classes are tuned by log loss, as ours are: AUC cannot tell how far to shrink.
+    """
+
+    encoding = "native"
+    stops_early = True
+    scales_linearly = True
+    min_rows = 1000  # on fewer, making the indicators takes most of the time
+    max_jumps = 10
+
+    def choose_settings(
+        self, problem: PredictionProblem, budget: Budget, quick: QuickFit
+    ) -> Settings:
+        train = replace(problem.train, by_log_loss=problem.train.has_classes)
+        return super().choose_settings(replace(problem, train=train), budget, quick)
+
+    def fit_fold(self, estimator: Any, train: Data, held_out: Data, seconds: float) -> Settings:
+        self.fit_rows(estimator, train)
+        sizes = sorted({int(size) for size in estimator.sizes() if size <= self.max_jumps})
+        best = max(sizes, key=lambda size: validation_score(estimator.shorten(size), held_out))
+        estimator.shorten(best)
+        # A path skips sizes, and the final one's may have a model nearer to the limit.
+        return {"size": self.max_jumps if best == sizes[-1] else best}

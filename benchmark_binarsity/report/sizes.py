@@ -1,0 +1,59 @@
+"""Test error against regions, for methods that were run at several values of `max_jumps`."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from .results import PALETTE, Results
+from .views import Series, View
+
+# AUC cannot see how far effects are shrunk, which is much of what a small model is about.
+ERRORS = {"regression": ("rmse", "RMSE"), "count": ("deviance", "Poisson deviance")}
+OF_CLASSES = "log_loss", "log loss"
+_LIMIT = re.compile(r",?max_jumps=[^,\]]*")
+TITLE = "Error against regions"
+
+
+def error_against_regions(results: Results) -> Iterator[View]:
+    by_case = {}
+    for case, rows in results.cases("prediction"):
+        rows = rows[rows["solver_name"].str.contains(_LIMIT)]
+        if (
+            "regions" in rows
+            and rows["solver_name"].nunique() > rows["solver_name"].map(_family).nunique()
+        ):
+            column, name = ERRORS.get(rows["kind"].iloc[0], OF_CLASSES)
+            points = (
+                rows.assign(error=rows[column]).groupby("solver_name")[["regions", "error"]].mean()
+            )
+            by_case[case] = points.assign(error=points["error"] / points["error"].min())
+            yield View(case, TITLE, "regions", f"test {name}", "semilog-x", _curves(points))
+    if len(by_case) > 1:
+        logs = np.log(pd.concat(by_case)).groupby("solver_name")
+        # A mean over fewer sets would not be comparable.
+        means = np.exp(logs.mean()[logs.size() == len(by_case)])
+        labels = "regions", "test error over the best"
+        yield View("All sets, in geometric mean", TITLE, *labels, "semilog-x", _curves(means))
+
+
+def _family(method: str) -> str:
+    return _LIMIT.sub("", method).replace("[,", "[").removesuffix("[]")
+
+
+def _curves(points: pd.DataFrame) -> list[Series]:
+    families = points.sort_values("regions").groupby(_family)
+    return [
+        Series(
+            name,
+            PALETTE[k % len(PALETTE)],
+            list(own["regions"]),
+            list(own["error"]),
+            about=list(own.index),
+        )
+        for k, (name, own) in enumerate(families)
+    ]
+
+
+VIEWS = {"error against regions": error_against_regions}
