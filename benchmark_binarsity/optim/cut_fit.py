@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import optimize
 
 from ..core.design import Design
@@ -107,13 +108,13 @@ class CutFitter:
         hessian.flat[:: len(cuts) + 1] += self.ridge
         return hessian, between, masses * (1 - masses / masses[0])
 
-    def fit(self, cuts: Cuts, tolerance: float, without: int | None = None) -> Cuts:
+    def fit(self, cuts: Cuts, tolerance: float, without: ArrayLike | None = None) -> Cuts:
         """Newton steps, until one would gain less than `tolerance`. Closed cuts are dropped."""
         hessian, gain = self.covariances(cuts)[0], np.inf
         if without is not None:
             cuts, hessian = self._dropped(cuts, hessian, without)
         for _ in range(MAX_ITER):
-            slopes, before = self._slopes(cuts), gain
+            slopes, before = self.slopes(cuts), gain
             steps = self._minimise_model(cuts, hessian, slopes)
             change = steps - cuts.steps
             gain = -dot(change, slopes + hessian @ change / 2)
@@ -150,7 +151,7 @@ class CutFitter:
         of_loss = self.problem.loss.divergence_bound(-point.intercept_slope * shift, shift)
         return float(max(min(of_ridge.sum() + of_loss, self.objective(cuts)), 0.0))
 
-    def _slopes(self, cuts: Cuts) -> np.ndarray:
+    def slopes(self, cuts: Cuts) -> np.ndarray:
         return self.tails(cuts, cuts.point.gradient)[cuts.places] + self.ridge * cuts.steps
 
     def _minimise_model(self, cuts: Cuts, hessian: np.ndarray, slopes: np.ndarray) -> np.ndarray:
@@ -163,11 +164,13 @@ class CutFitter:
         found = optimize.lsq_linear(root, root @ steps, bounds, "bvls", tol=1e-14)
         return np.where(found.active_mask, 0.0, found.x)
 
-    def _dropped(self, cuts: Cuts, hessian: np.ndarray, cut: int) -> tuple[Cuts, np.ndarray]:
-        """Without one cut, and with the others moved to make up for it."""
-        is_kept = np.arange(len(cuts)) != cut
+    def _dropped(
+        self, cuts: Cuts, hessian: np.ndarray, numbers: ArrayLike
+    ) -> tuple[Cuts, np.ndarray]:
+        """Without some cuts, and with the others moved to make up for them."""
+        is_kept = ~np.isin(np.arange(len(cuts)), numbers)
         rest, reduced = _keeping(cuts, is_kept), hessian[np.ix_(is_kept, is_kept)]
-        slopes = self._slopes(cuts)[is_kept] - hessian[is_kept, cut] * cuts.steps[cut]
+        slopes = (self.slopes(cuts) - hessian @ (cuts.steps * ~is_kept))[is_kept]
         return self._moved(rest, self._minimise_model(rest, reduced, slopes), 1.0), reduced
 
     def _moved(self, cuts: Cuts, steps: np.ndarray, length: float) -> Cuts:

@@ -105,7 +105,7 @@ def _draw_steps(axes: Any, shape: Shape) -> None:
         axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(maxticks=MAX_TICKS))
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
     elif shape["ticks"]:
-        axes.set_xticks(*zip(*shape["ticks"], strict=True))
+        axes.set_xticks(*zip(*shape["ticks"], strict=True), rotation=45, ha="right")
     else:
         axes.locator_params(axis="x", nbins=5)
     axes.set(xlabel=shape["axis"], ylabel="effect", xlim=bounds[[0, -1]], ylim=shape["range"])

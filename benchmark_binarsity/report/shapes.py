@@ -23,7 +23,7 @@ DENSITY_BARS = 40
 FAR_OUT = 10
 # A column is drawn bin by bin if four fifths of its bins would get less than this of the axis.
 CROWDED = 0.3
-N_TICKS = 6
+N_TICKS, MAX_SLANTED_TICKS = 6, 16
 
 
 def shapes(estimator: Any, output: int = 0) -> list[Shape]:
@@ -175,10 +175,10 @@ def _steps(feature: Feature, effects: np.ndarray, counts: np.ndarray) -> Shape:
 def _ticks_at_cuts(
     feature: Feature, cuts: list[int], others: list[tuple[int, str]]
 ) -> list[tuple[int, str]]:
-    """The cuts first, and then the others, as far as their labels have room."""
+    """The cuts first, and then the others, as far as their slanted labels have room."""
     kept: list[int] = []
     for place in [*cuts, *(place for place, _ in others)]:
-        if all(abs(place - each) > len(feature.edges) / (N_TICKS + 2) for each in kept):
+        if all(abs(place - each) > len(feature.edges) / MAX_SLANTED_TICKS for each in kept):
             kept.append(place)
     return [(place, _round_edge(feature.edges[place])) for place in sorted(kept)]
 

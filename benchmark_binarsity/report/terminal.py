@@ -29,8 +29,22 @@ def summary(results: Results, events: list[dict[str, Any]]) -> str:
             main, *others = overall.boards
             for board in others:
                 parts += [_table(task.name, board), *_wrapped(board.caption)]
-            parts += [_table(task.name, main), _advice(overall.answer, [])]
+            parts += [
+                _table(task.name, main),
+                _advice(overall.answer, _unranked(results, task.name, events)),
+            ]
     return "\n".join(parts)
+
+
+def _unranked(results: Results, task: str, events: list[dict[str, Any]]) -> list[str]:
+    ranked = {"every method", *results.task(task)["solver_name"]}
+    absent = {
+        event["solver"]: event["status"]
+        for event in events
+        if f"task={task}" in event["objective"] and event["solver"] not in ranked
+    }
+    names = [f"{solver} ({status})" for solver, status in absent.items()]
+    return [f"Not ranked, with no result on any set: {', '.join(names)}."] if names else []
 
 
 def _advice(answer: Answer, notes: list[str]) -> str:

@@ -15,6 +15,7 @@ from benchmark_binarsity import (
     load_model,
 )
 from benchmark_binarsity.models.fitting import size_selection
+from benchmark_binarsity.optim import all_cuts
 
 
 def in_sample(n_rows):
@@ -39,8 +40,15 @@ def steps_of(model):
 
 
 @pytest.mark.parametrize("n_jumps", [1, 2, 3, 4])
-@pytest.mark.parametrize("seed", range(8))
-def test_on_tiny_problems_the_search_equals_brute_force(seed, n_jumps):
+@pytest.mark.parametrize(("seeds", "max_sets"), [(range(40), 20_000), (range(8), 0)])
+def test_on_tiny_problems_the_search_equals_brute_force(seeds, max_sets, n_jumps, monkeypatch):
+    """The local search alone misses about one in thirty, though none of the first eight."""
+    monkeypatch.setattr(all_cuts, "MAX_SETS", max_sets)
+    for seed in seeds:
+        check_against_brute_force(seed, n_jumps)
+
+
+def check_against_brute_force(seed, n_jumps):
     rng = np.random.default_rng(seed)
     X = np.column_stack([rng.permutation(60) % 6 for _ in range(3)])
     y = sum(rng.standard_normal(6)[column] for column in X.T) + rng.standard_normal(60)
@@ -151,6 +159,15 @@ def test_limits_that_cannot_hold_are_named(options, cause):
     X = (np.arange(100) < 10)[:, None]
     with pytest.raises(ValueError, match=cause):
         BinarsityRegressorCV(**options).fit(X, np.arange(100))
+
+
+def test_limits_hold_where_every_set_of_cuts_is_tried(rng):
+    X = rng.integers(0, 6, (300, 3))
+    y = 5.0 * (X == 0).sum(axis=1) + (X**2).sum(axis=1) / 5
+    limits = {"max_features": 2, "max_regions": 2, "min_region_share": 0.25}
+    table = BinarsityRegressorCV(cv=in_sample(300), **limits).fit(X, y).effects()
+    assert sorted(table.groupby("term").size()) == [1, 2, 2]
+    assert table["count"].min() >= 75
 
 
 def test_missing_values_get_a_jump_only_if_they_differ(rng):

@@ -111,15 +111,16 @@ def test_the_report_on_a_phone(folder, page):
     assert set(modes) == {False}
 
 
+def serve(route):
+    name = SCRIPTS.get(route.request.url.rsplit("/", 1)[-1])
+    route.fulfill(
+        body=Path(os.environ["BINARSITY_NODE_MODULES"], name).read_bytes() if name else ""
+    )
+
+
 def test_dashboard_with_local_scripts(folder, page):
     if "BINARSITY_NODE_MODULES" not in os.environ:
         pytest.skip("BINARSITY_NODE_MODULES is not set")
-
-    def serve(route):
-        name = SCRIPTS.get(route.request.url.rsplit("/", 1)[-1])
-        route.fulfill(
-            body=Path(os.environ["BINARSITY_NODE_MODULES"], name).read_bytes() if name else ""
-        )
 
     page.route(lambda url: url.startswith("https:"), serve)
     page.goto(next(folder.glob("outputs/*_results.html")).as_uri())
@@ -140,3 +141,31 @@ def test_dashboard_with_local_scripts(folder, page):
     assert all(-16 < float(gap) < -6 for gap in gaps), "as powers of ten"
     for header in page.locator(".gridjs-th-content").all():
         assert header.evaluate("header => header.scrollWidth <= header.clientWidth")
+
+
+def test_the_overall_result_and_a_small_model_in_both_pages(folder, page):
+    table = str(next(folder.rglob("*.csv")))
+    config = {
+        "dataset": [
+            {"file": {"path": table, "target": "y"}},
+            "simulated[kind=regression,n_rows=300]",
+        ],
+        "objective": ["binarsity[task=prediction]"],
+        "solver": ["binarsity[max_jumps=[2,4]]", "lasso"],
+        "n-repetitions": 2,
+    }
+    (folder / "sizes.yml").write_text(yaml.safe_dump(config))
+    binarsity("run", "sizes.yml", "--output", "sizes", cwd=folder)
+    page.goto((folder / "sizes" / "report.html").as_uri())
+    assert "ranks first over 2 sets" in page.locator("#answers").inner_text()
+    assert HOSTILE in page.locator(".small-model").first.inner_text()
+    if "BINARSITY_NODE_MODULES" not in os.environ:
+        pytest.skip("BINARSITY_NODE_MODULES is not set")
+    page.route(lambda url: url.startswith("https:"), serve)
+    page.goto(next(folder.glob("sizes/outputs/*_results.html")).as_uri())
+    page.locator("span.view", has_text="All sets").click()
+    assert any("Pareto front" in name for name in page.locator(".curve").all_inner_texts())
+    page.locator("span.view", has_text="Small models").click()
+    assert "Error against regions" in page.locator(".gtitle").text_content()
+    page.locator("span.view", has_text="Leaderboard").click()
+    page.locator("th", has_text="Elo").wait_for()

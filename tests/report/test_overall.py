@@ -107,7 +107,10 @@ def test_the_overall_result_is_in_the_terminal_and_heads_the_report():
     assert main.limits == ["", "", "no result on 1 of 14 sets"]
     groups = ["Binary (7)", "Numbers (7)", "Small (2)", "Medium (5)", "Large (7)"]
     assert list(breakdown.cells)[1:] == groups
-    assert "Try <good> first" in summary(Results(frame), [])
+    event = {"objective": "binarsity[task=prediction]", "solver": "mine", "status": "failed"}
+    text = summary(Results(frame), [event])
+    assert "Try <good> first" in text
+    assert "no result on any set: mine (failed)." in text
     page = render_report(frame, {})
     assert "<good>" not in page
     assert page.index("Try &lt;good&gt; first") < page.index("set 0")

@@ -91,6 +91,7 @@ def _grown(binned: Binned, limits: SizeLimits, ridge: float, size: int, may_grow
     for each in _sizes(size):
         fit.grow_to(each)
     fit.go_past_and_back(OVERSHOOT)
+    fit.try_all_sets()
     if is_sampled:
         on_sample, fit = fit, SmallFit(binned, limits, ridge)
         fit.continue_from(on_sample)

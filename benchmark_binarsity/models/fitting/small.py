@@ -7,6 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ...core.penalties import STAR
 from ...core.problem import Problem
+from ...optim.all_cuts import best_of_all
 from ...optim.cut_fit import CutFitter, Cuts
 from ...optim.cut_moves import Blocks
 from ...optim.cut_search import CutSearch, Limits
@@ -142,6 +143,13 @@ class SmallFit:
             if sum(self.searches[k].gain(cuts) for k, cuts in before.items()) > -tolerance:
                 self.restore(before)
                 return
+
+    def try_all_sets(self) -> None:
+        """On a tiny problem with one output."""
+        if len(self.searches) == 1:
+            (search,) = self.searches.values()
+            if (best := best_of_all(search)) is not None and search.gain(best) > 0:
+                self.restore(dict.fromkeys(self.searches, best))
 
     def grow_while_supported(self, patience: int) -> None:
         """To the size with the best extended BIC, looking that many jumps ahead."""
