@@ -178,6 +178,14 @@ def test_missing_values_get_a_jump_only_if_they_differ(rng):
     assert_allclose(model.predict(rows), [3, 1, 0], atol=0.06)
 
 
+@pytest.mark.parametrize("limit", [5, "auto"])
+@pytest.mark.parametrize("value", [0.0, 3.3])
+def test_a_constant_target_gets_no_jump(value, limit, rng):
+    assert (
+        BinarsityRegressorCV(max_jumps=limit).fit(rng.random((60, 2)), [value] * 60).binarsity_ == 0
+    )
+
+
 def test_a_weight_of_three_is_three_rows(rng):
     X, weights = rng.integers(0, 30, (300, 3)), rng.integers(0, 4, 300)
     y = np.sin(X[:, 0] / 5) + (X[:, 1] > 9) + rng.standard_normal(300)

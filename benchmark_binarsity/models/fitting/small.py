@@ -181,7 +181,8 @@ class SmallFit:
             search = self.searches[output]
             problem, cuts = search.fitter.problem, search.cuts
             nat = max(problem.loss.dispersion(cuts.point.pearson) / self._n_rows, problem.noise)
-            total += (earlier.point.loss - cuts.point.loss) / nat
+            if cuts is not earlier:  # a target of zeros has no cut, and no noise to divide by
+                total += (earlier.point.loss - cuts.point.loss) / nat
             total -= (
                 a_jump * (len(cuts) - len(earlier)) + search.choices(cuts) - search.choices(earlier)
             )
