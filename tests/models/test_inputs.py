@@ -182,3 +182,17 @@ def test_a_failed_refit_keeps_the_model(customers):
     with pytest.raises(ValueError, match="one class"):
         model.fit(X[["age"]], np.zeros(len(X)))
     assert_array_equal(model.predict(X), before)
+
+
+@pytest.mark.parametrize("alpha", [0.01, 9.0])
+def test_a_wide_sparse_matrix_scores_as_its_dense_copy(alpha, rng):
+    X = np.where(rng.random((300, 700)) < 0.02, rng.random((300, 700)), 0)
+    X[:, [5, 300, 699]] = rng.integers(0, 3, (300, 3))
+    X[::7, 5] = np.nan
+    y = X[:, 300] * X[:, 699] + np.isnan(X[:, 5])
+    options = {"interactions": [(300, 699)], "interaction_alpha": alpha}
+    dense, stored = (
+        BinarsityRegressor(alpha, **options).fit(each, y) for each in (X, sparse.csr_array(X))
+    )
+    assert ("x300 × x699" in set(stored.effects()["term"])) == (alpha < 1)
+    assert_allclose(stored.predict(sparse.csr_array(X)), dense.predict(X), atol=1e-12)

@@ -50,10 +50,16 @@ class Table:
         self, indices: np.ndarray, start: int, stop: int
     ) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
         """Numeric columns in pieces small enough to convert: (columns, first row, their values)."""
-        if not isinstance(self.matrix, np.ndarray) or len(indices) < len(self.names):
+        if self.matrix is None or len(indices) < len(self.names):
             for position, index in enumerate(indices):
                 values = np.array(self.numbers(index, start, stop), np.float64, ndmin=2)
                 yield indices[position : position + 1], start, values
+            return
+        if sparse.issparse(self.matrix):
+            width = max(_TILE_CELLS // (stop - start), 1)
+            for left in range(0, len(indices), width):
+                tile = self.matrix[start:stop, left : left + width]
+                yield indices[left : left + width], start, tile.T.astype(float).toarray()
             return
         height = _TILE_CELLS // min(len(indices), _TILE_COLUMNS)
         for first in range(start, stop, height):
@@ -185,11 +191,13 @@ def _names(X: Any) -> list[str]:
 def _matrix_column(matrix: Any, index: int, start: int, stop: int) -> np.ndarray:
     if not sparse.issparse(matrix):
         return matrix[start:stop, index]
-    stored = slice(*matrix.indptr[index : index + 2])
+    stored = slice(matrix.indptr[index], matrix.indptr[index + 1])
     rows, values = matrix.indices[stored], matrix.data[stored]
-    inside = slice(*rows.searchsorted([start, stop]))
+    if stop - start < matrix.shape[0]:
+        inside = slice(*rows.searchsorted([start, stop]))
+        rows, values = rows[inside] - start, values[inside]
     column = np.zeros(stop - start, matrix.dtype)
-    column[rows[inside] - start] = values[inside]
+    column[rows] = values
     return column
 
 

@@ -1,11 +1,11 @@
 """The fitted model. It never changes, and no estimator's parameters reach into it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import sparse, special
 
 from ...core.losses import Loss
 from ...core.threads import thread_map
@@ -26,9 +26,38 @@ class FittedModel:
 
     def scores(self, X: Any, n_threads: int = 1) -> np.ndarray:
         """Rows × outputs, on the scale of the link."""
-        codes = self.binning.encode_input(X, n_threads)
-        scores = thread_map(lambda output: output.scores(codes), self.outputs, n_threads)
+        model = self
+        # A sparse matrix is often very wide, and has no column whose type needs checking.
+        if sparse.issparse(X) and len(used := self._features_in_use()) < X.shape[1] / 2:
+            model, X = self._only(used), X[:, used]
+        codes = model.binning.encode_input(X, n_threads)
+        scores = thread_map(lambda output: output.scores(codes), model.outputs, n_threads)
         return scores[0][:, None] if len(scores) == 1 else np.column_stack(scores)
+
+    def _features_in_use(self) -> np.ndarray:
+        """At least one, so that there are still rows to count."""
+        has_effect = np.zeros(len(self.counts), bool)
+        for output in self.outputs:
+            has_effect |= output.effects != 0
+        is_used = np.logical_or.reduceat(has_effect, self.binning.starts[:-1])
+        is_used[[k for output in self.outputs for pair in output.pairs for k in pair.features]] = (
+            True
+        )
+        return np.flatnonzero(is_used) if is_used.any() else np.zeros(1, int)
+
+    def _only(self, features: np.ndarray) -> "FittedModel":
+        is_kept = np.zeros(len(self.binning.features), bool)
+        is_kept[features] = True
+        codes = np.flatnonzero(np.repeat(is_kept, np.diff(self.binning.starts)))
+        outputs = []
+        for output in self.outputs:
+            pairs = [
+                replace(pair, features=tuple(features.searchsorted(pair.features)))
+                for pair in output.pairs
+            ]
+            outputs.append(replace(output, effects=output.effects[codes], pairs=pairs))
+        binning = Binning([self.binning.features[index] for index in features])
+        return replace(self, binning=binning, counts=self.counts[codes], outputs=tuple(outputs))
 
     def effects(self) -> pd.DataFrame:
         tables = [effects.effect_table(self.binning, self.counts, each) for each in self.outputs]
