@@ -9,6 +9,7 @@ on (every other one of suite/index.csv) and on the rest.
 
 import argparse
 import os
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -43,11 +44,10 @@ def against_published(rows: pd.DataFrame, folder: Path) -> pd.DataFrame:
 def against_fastsparse(rows: pd.DataFrame, folder: Path) -> pd.DataFrame:
     rows = rows.assign(error=rows["log_loss"].fillna(rows["rmse"]))
     means = rows.pivot_table("error", "p_dataset_set", "solver_name")
-    ratios = pd.DataFrame({
-        f"{method} {size}": means[f"{method}[max_jumps={size}]"] / means[f"fastsparse[max_jumps={size}]"]
-        for method in ("binarsity", "stumps")
-        for size in (5, 10, 20, 40)
-    })  # fmt: skip
+    ratios = pd.DataFrame()
+    for method, size in product(("binarsity", "stumps"), (5, 10, 20, 40)):
+        limit = f"[max_jumps={size}]"
+        ratios[f"{method} {size}"] = means[method + limit] / means[f"fastsparse{limit}"]
     was_used = ratios.index.isin(pd.read_csv(folder / "index.csv")["name"][::2])
     return _with_means(ratios, {"developed on": was_used, "the rest": ~was_used})
 

@@ -109,9 +109,17 @@ def _fetch(name: str) -> tuple[pd.DataFrame, pd.Series]:
     return X, target
 
 
+def _dates_or_levels(column: pd.Series) -> pd.Series:
+    """The suite stores dates as text, and its own pipeline reads them as dates."""
+    column = column.astype("category")
+    if column.cat.categories.astype(str).str.fullmatch(r"\d{4}-\d\d-\d\d").all():
+        return pd.to_datetime(column.astype(object), format="%Y-%m-%d")
+    return column
+
+
 def _as_data(X: pd.DataFrame, target: pd.Series, kind: Kind) -> Data:
     is_text = [name for name in X if not pd.api.types.is_numeric_dtype(X[name])]
-    X = X.astype(dict.fromkeys(is_text, "category")).reset_index(drop=True)
+    X = X.assign(**{name: _dates_or_levels(X[name]) for name in is_text}).reset_index(drop=True)
     if kind == "regression":
         return Data(X, target.to_numpy(np.float64), kind)
     # By their names, so that a download and a local copy number the classes alike.

@@ -97,6 +97,15 @@ def test_the_splits_are_repeated_threefold_cross_validation(frame, tmp_path, mon
     assert splits[0] != splits[3]
 
 
+def test_dates_stored_as_levels_are_read_as_dates(frame, tmp_path, monkeypatch):
+    days = pd.date_range("2013-05-30", periods=240)
+    lay(tmp_path, anneal=frame.assign(size=pd.Categorical(days.strftime("%Y-%m-%d"))))
+    monkeypatch.setenv("BINARSITY_DATA", str(tmp_path))
+    X = load_suite("anneal").X
+    assert (X["size"] == days).all()
+    assert X["shape"].dtype == "category"
+
+
 def test_a_run_makes_each_sets_own_splits_and_ranks_the_methods(frame, tmp_path):
     large = pd.concat([frame] * 11).assign(classes=lambda rows: rows["size"] ** 0.5)
     lay(tmp_path, anneal=frame, houses=large)
