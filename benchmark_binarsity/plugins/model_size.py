@@ -53,7 +53,10 @@ def count_regions(estimator: Any) -> float:
 
 
 def _table_regions(effects: Any) -> float:
-    terms = effects.groupby([name for name in ("class", "term") if name in effects])["effect"]
+    keys = [name for name in ("class", "term") if name in effects]
+    # Missing values have a line even where they only share another region's effect.
+    is_shared = (effects["region"] == "(missing)") & effects.duplicated([*keys, "effect"])
+    terms = effects[~is_shared].groupby(keys)["effect"]
     return float(max(terms.size()[terms.nunique() > 1].sum(), 1))
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from solving import fit, table
 
-from benchmark_binarsity import BinarsityRegressor
+from benchmark_binarsity import BinarsityRegressor, BinarsityRegressorCV
 from benchmark_binarsity.plugins.model_size import count_regions, pickled_bytes
 
 
@@ -14,6 +14,13 @@ def test_a_step_function_has_the_regions_of_the_features_that_it_uses():
     model = BinarsityRegressor(0.01).fit(X, 5.0 * (X["age"] // 10))
     assert count_regions(model) == 3
     assert pickled_bytes(model) == len(pickle.dumps(model))
+
+
+def test_missing_values_are_a_region_only_with_an_effect_of_their_own():
+    X = np.tile([0, 1, 2, 3, np.nan], 20)[:, None]
+    for missing, n_regions in [(0, 2), (9, 3)]:
+        y = np.tile([0, 0, 0, 5, missing], 20)
+        assert count_regions(BinarsityRegressorCV(max_jumps="auto").fit(X, y)) == n_regions
 
 
 def test_an_additive_ebm_has_a_region_for_each_distinct_value():

@@ -64,7 +64,7 @@ def test_no_test_row_reaches_binning_scaling_or_tuning(method):
 def test_small_models_keep_to_their_size_and_are_replayed(method, kind):
     data, options = table(kind), {"max_jumps": 4}
     result, (row,) = fit(f"prediction_{method}", data, options, candidates=2)
-    assert 3 <= row["regions"] <= 8  # missing values take a line even with no jump of their own
+    assert 3 <= row["regions"] <= 4 + 3  # a region for each jump and each feature
     assert row["auc"] > 0.85 if data.has_classes else row["rmse"] < 0.7 * data.y.std()
     _, solver, _ = prepare(f"prediction_{method}", data, options, candidates=2)
     solver.record = row
