@@ -3,6 +3,7 @@
 import pickle
 from typing import Any
 
+import cloudpickle
 import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
@@ -19,7 +20,8 @@ class _ByteCounter:
 def pickled_bytes(model: Any) -> float:
     counter = _ByteCounter()
     try:
-        pickle.dump(model, counter)
+        # Unlike pickle, it takes a class that a plugin file defines.
+        cloudpickle.dump(model, counter, pickle.DEFAULT_PROTOCOL)
     except (pickle.PicklingError, AttributeError, TypeError):
         return np.nan
     return counter.total

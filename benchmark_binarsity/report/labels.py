@@ -110,7 +110,8 @@ def errors(rows: pd.DataFrame) -> pd.DataFrame:
 
 def overall(results: Results) -> list[Overall]:
     meaning = "the share of labels missed, at equal false positives"
-    return list(overalls(results, Judging("multilabel", errors, _is_constant, meaning)))
+    absence = "no result within the best rule's false positives"
+    return list(overalls(results, Judging("multilabel", errors, _is_constant, meaning, absence)))
 
 
 def has_learned(rows: pd.DataFrame, ranking: Ranking) -> bool:

@@ -49,6 +49,7 @@ class Judging:
     errors: Callable[[pd.DataFrame], pd.DataFrame]  # of one set: splits × methods
     is_constant: Callable[[str], bool]
     meaning: str  # of the error
+    absence: str = "no result"  # what a missing error stands for
 
 
 @dataclass(frozen=True)
@@ -144,14 +145,14 @@ def _leaderboard(title: str, tables: _Tables, found: Standings, judging: Judging
         "size are geometric means. A run with no result ranks last, and takes the worst error "
         "(at least a constant's), time and size on its split."
     )
-    limits = [_limits(tables, method) for method in order]
+    limits = [_limits(tables, method, judging.absence) for method in order]
     return Board(title, caption, _by_method(cells), limits, _by_method(numbers), main)
 
 
-def _limits(tables: _Tables, method: str) -> str:
+def _limits(tables: _Tables, method: str, absence: str) -> str:
     n_sets = len(tables.sets)
     n_missed = tables.errors[method].isna().groupby(level=0).any().sum()
-    counts = {"no result": n_missed, "held back by the time budget": tables.limited.get(method)}
+    counts = {absence: n_missed, "held back by the time budget": tables.limited.get(method)}
     return "; ".join(f"{what} on {n} of {n_sets} sets" for what, n in counts.items() if n)
 
 
