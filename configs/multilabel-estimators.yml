@@ -5,5 +5,8 @@ dataset:
   - multilabel: {set: [emotions, yeast]}
 solver:
   - fp-control:
-      estimator: [logistic, binarsity, lasso, group-lasso, svm, gam, random-forest, gradient-boosting]
+      estimator: [
+        logistic, binarsity, smooth-binarsity, lasso, group-lasso, svm, gam, random-forest,
+        gradient-boosting,
+      ]
       calibrate: false

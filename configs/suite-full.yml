@@ -5,7 +5,7 @@ objective:
 dataset:
   - suite: {set: all, splits: all}
 solver:
-  - binarsity: {interactions: [0, 20]}
+  - binarsity: {interactions: [0, 20], smooth: [false, true]}
   - lasso
   - group-lasso
   - svm

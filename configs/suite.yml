@@ -20,7 +20,7 @@ dataset:
         students_dropout_and_academic_success, website_phishing, wine_quality,
       ]
 solver:
-  - binarsity: {interactions: [0, 20]}
+  - binarsity: {interactions: [0, 20], smooth: [false, true]}
   - lasso
   - group-lasso
   - svm

@@ -22,6 +22,7 @@ from .fitting.fit import fit
 from .fitting.rows import Rows
 from .fitting.selection import select
 from .fitting.size_selection import select_small
+from .fitting.smooth.selection import select_smooth
 from .fitting.training import Binned
 from .fitting.validation import Scorer
 
@@ -205,7 +206,7 @@ def train(
     search = parameters.search_settings(estimator, rows, settings, groups, scorer)
     if limits is not None:
         return select_small(rows, settings, search, limits)
-    return select(rows, settings, search)
+    return (select_smooth if estimator.smooth else select)(rows, settings, search)
 
 
 def _scorer(estimator: Any, rows: Rows, X: Any) -> Scorer:

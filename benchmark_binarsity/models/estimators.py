@@ -305,6 +305,13 @@ class BinarsityClassifierCV(Classifier):
     selection : {"best", "1se"}, default="best"
         "1se" takes the largest α, or the fewest jumps, within one standard error of the
         best score.
+    smooth : bool, default=False
+        Give each main effect and pair a smooth part beside its steps, which is usually
+        more accurate. Each term's strength comes from the training rows; α and the
+        pairs' α are then factors on the smooth penalties, tried from 1 outwards in
+        threes. More than two classes are fitted jointly. `solver` and `penalty_weights`
+        play no part, `binarsity_` counts only the steps, and only the ratios of sample
+        weights matter.
     max_jumps : int or "auto", default=None
         Ask for a small model: the best that a search finds with at most this many
         jumps, over all the classes, or for "auto" with those that the data supports.
@@ -397,6 +404,7 @@ class BinarsityClassifierCV(Classifier):
         cv: Any = 5,
         scoring: Any = None,
         selection: str = "best",
+        smooth: bool = False,
         max_jumps: int | str | None = None,
         max_features: int | None = None,
         max_regions: int | None = None,
@@ -468,6 +476,13 @@ class BinarsityRegressorCV(Regressor):
     selection : {"best", "1se"}, default="best"
         "1se" takes the largest α, or the fewest jumps, within one standard error of the
         best score.
+    smooth : bool, default=False
+        Give each main effect and pair a smooth part beside its steps, which is usually
+        more accurate. Each term's strength comes from the training rows; α and the
+        pairs' α are then factors on the smooth penalties, tried from 1 outwards in
+        threes. More than two classes are fitted jointly. `solver` and `penalty_weights`
+        play no part, `binarsity_` counts only the steps, and only the ratios of sample
+        weights matter.
     max_jumps : int or "auto", default=None
         Ask for a small model: the best that a search finds with at most this many
         jumps, over all the classes, or for "auto" with those that the data supports.
@@ -559,6 +574,7 @@ class BinarsityRegressorCV(Regressor):
         cv: Any = 5,
         scoring: Any = None,
         selection: str = "best",
+        smooth: bool = False,
         max_jumps: int | str | None = None,
         max_features: int | None = None,
         max_regions: int | None = None,

@@ -100,6 +100,7 @@ def search_settings(
     estimator: Any, rows: Rows, settings: FitSettings, groups: Any, scorer: Scorer | None
 ) -> SearchSettings:
     check_choice(estimator.selection, "selection", ["best", "1se"])
+    check_choice(estimator.smooth, "smooth", [False, True])
     splits = _splits(estimator.cv, rows, groups, settings.seed)
     is_cautious = estimator.selection == "1se"
     return SearchSettings(_alphas(estimator.alphas), splits, scorer, is_cautious)
@@ -114,6 +115,10 @@ def size_limits(estimator: Any) -> SizeLimits | None:
     if np.any(np.asarray(estimator.interactions, object) != 0):
         raise ValueError(
             f"{' and '.join(given)} can only limit an additive model: set interactions=0."
+        )
+    if estimator.smooth:
+        raise ValueError(
+            f"{' and '.join(given)} can only limit a model of steps alone: set smooth=False."
         )
     is_auto = isinstance(estimator.max_jumps, str) and estimator.max_jumps == "auto"
     if is_auto:

@@ -25,7 +25,9 @@ class Classifier(ClassifierMixin, BinarsityEstimator):
         Returns
         -------
         ndarray of shape (n_rows,) or (n_rows, n_classes)
-            Of the second class, or with more than two, of each against the rest.
+            Of the second class, or with more than two, of each against the rest. With
+            `smooth=True`, the scores of more than two sum to zero, and their softmax gives
+            the probabilities.
 
         Examples
         --------
@@ -61,7 +63,7 @@ class Classifier(ClassifierMixin, BinarsityEstimator):
         >>> model.predict_proba(X.head(1)).round().tolist()
         [[1.0, 0.0]]
         """
-        return class_probabilities(self._scores(X))
+        return class_probabilities(self._scores(X), fitted_model(self).is_joint)
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class.

@@ -14,7 +14,8 @@ from .fitted.model import FittedModel
 from .parameters import regression_loss
 
 FORMAT = "benchmark_binarsity.model"
-VERSION = 1
+# Version 2 adds keys that a reader must not ignore. A model with none is written as version 1.
+VERSIONS = (1, 2)
 # JSON keys are text, and these parameters' keys need not be.
 _MAPPINGS = ("class_weight", "monotonic_cst")
 
@@ -30,7 +31,7 @@ def save(estimator: Any, model: FittedModel, path: str | PathLike[str]) -> None:
     paths = getattr(estimator, "cv_results_", {})
     content = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": 2 if model.is_joint else 1,
         "estimator": public.__name__,
         "parameters": parameters,
         "named_columns": hasattr(estimator, "feature_names_in_"),
@@ -52,10 +53,10 @@ def load(path: str | PathLike[str], classes: dict[str, Any]) -> tuple[Any, Fitte
         raise ValueError(f"{path} is truncated or is not JSON: {error}") from error
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise ValueError(f"{path} is not a saved binarsity model.")
-    if content.get("version") != VERSION:
+    if content.get("version") not in VERSIONS:
         raise ValueError(
             f"{path} has format version {content.get('version')!r}, and this release reads "
-            f"version {VERSION}. If the file is newer, upgrade benchmark_binarsity."
+            f"versions up to {VERSIONS[-1]}. If the file is newer, upgrade benchmark_binarsity."
         )
     try:
         return _restore(content, classes[content["estimator"]]())

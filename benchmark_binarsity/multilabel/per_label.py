@@ -98,9 +98,9 @@ def _joint_model(estimators: list[Any]) -> FittedModel | None:
 
 
 def _can_share_bins(estimator: Any) -> bool:
-    """Class weights and scorers are about one label at a time."""
-    is_binarsity = isinstance(estimator, Classifier)
-    return is_binarsity and not estimator.class_weight and not getattr(estimator, "scoring", None)
+    """Class weights, scorers and a smooth part's strengths are about one label at a time."""
+    own = (getattr(estimator, name, None) for name in ("class_weight", "scoring", "smooth"))
+    return isinstance(estimator, Classifier) and not any(own)
 
 
 def _fit_binning_once(shell: Any, X: Any, n_labels: int, target: Callable[[int], Any]) -> list[Any]:

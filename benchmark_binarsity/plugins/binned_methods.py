@@ -19,6 +19,7 @@ from .path_search import PathSearch
 from .protocol import UNTUNED, Method, PredictionProblem, QuickFit, configured, fit_final
 from .search import Settings
 from .small_model import AtSize
+from .smooth_model import AtFactors
 
 
 class Binarsity(Method):
@@ -31,6 +32,7 @@ class Binarsity(Method):
     n_bins = DEFAULT_BINS
     interactions = 0
     max_jumps: int | str | None = None
+    smooth = False
 
     def bin_counts(self) -> list[int]:
         """Those to search, the most promising first."""
@@ -41,10 +43,11 @@ class Binarsity(Method):
         options |= {"n_bins": self.bin_counts()[0], "penalty_weights": self.penalty}
         if not data.has_classes:
             options["loss"] = "poisson" if data.kind == "count" else "squared_error"
-        if self.max_jumps is None:
+        if self.max_jumps is None and not self.smooth:
             return (BinarsityClassifier if data.has_classes else BinarsityRegressor)(**options)
         make = BinarsityClassifierCV if data.has_classes else BinarsityRegressorCV
-        return AtSize(make(max_jumps=self.max_jumps, **options))
+        shell = make(max_jumps=self.max_jumps, smooth=self.smooth, **options)
+        return AtFactors(shell) if self.max_jumps is None else AtSize(shell)
 
     def warm_up(self) -> None:
         compile_kernels(self.core)
@@ -56,7 +59,8 @@ class Binarsity(Method):
         if isinstance(estimator, AtSize):
             return estimator.fit(data)
         options = {} if data.exposure is None else {"exposure": data.exposure}
-        return estimator.fit(data.X, data.y, **options)
+        estimator.fit(data.X, data.y, **options)
+        return estimator.fitted_ if self.smooth else estimator
 
     def choose_settings(
         self, problem: PredictionProblem, budget: Budget, quick: QuickFit
@@ -64,7 +68,7 @@ class Binarsity(Method):
         """The candidates are the values of α on one warm-started path; one means `alpha="auto"`."""
         if problem.candidates == 1:
             return {}
-        if self.max_jumps is not None:
+        if self.max_jumps is not None or self.smooth:
             return configured(self, problem, {}).choose(problem, budget, quick.seconds)
         # A path has got nowhere until it has cost about three fits, and the final one is to come.
         if budget.left < 4 * quick.seconds:
@@ -72,6 +76,10 @@ class Binarsity(Method):
             return {}
         search = PathSearch(configured(self, problem, {}), problem, budget, quick.seconds)
         return search.choose(self.bin_counts())
+
+
+class SmoothBinarsity(Binarsity):
+    smooth = True
 
 
 class GroupLasso(Binarsity):

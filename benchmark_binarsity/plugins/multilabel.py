@@ -23,6 +23,7 @@ from .sizing import MIN_ROWS, Sizing, subsampled, too_slow
 ESTIMATORS: dict[str, type[Method]] = {
     "logistic": baselines.LogisticModel,
     "binarsity": binned_methods.Binarsity,
+    "smooth-binarsity": binned_methods.SmoothBinarsity,
     "lasso": baselines.Lasso,
     "group-lasso": binned_methods.GroupLasso,
     "svm": baselines.Svm,

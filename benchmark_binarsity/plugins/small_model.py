@@ -1,5 +1,7 @@
 """Binarsity's small model under the shared folds and the shared budget."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -16,7 +18,7 @@ from .path_search import read_rows
 from .protocol import UNTUNED, PredictionProblem
 from .search import Settings
 
-# A fold walks the sizes and then some ridges: about this many times a fit at one size.
+# A fold's whole path takes about this many times a final fit.
 FITS_A_FOLD = 1.2
 
 
@@ -56,19 +58,29 @@ class AtSize(BaseEstimator):
 
     def choose(self, problem: PredictionProblem, budget: Budget, quick_seconds: float) -> Settings:
         """By deviance, as the estimators do: AUC cannot tell how far to shrink."""
-        splits = problem.folds()
-        affordable = (budget.left / max(quick_seconds, 1e-9) - 1) / FITS_A_FOLD
-        n_folds = int(min(len(splits), affordable))
-        if n_folds < 1:
-            budget.notes.append(UNTUNED)
-            return {}
-        shell, binned, limits = self._prepare(problem.train)
-        search = SearchSettings(problem.candidates or shell.alphas, splits[:n_folds], None, False)
-        try:
-            with giving_up_after(budget):
-                choice, _ = choose_size(binned.rows, binned, search, limits, check_time)
-        except OutOfTime:
-            budget.notes.append(UNTUNED)
-            return {}
-        budget.notes += allowed_only(n_folds, len(splits), "folds")
-        return asdict(choice)
+
+        def choose_on(splits: list[Any]) -> Settings:
+            shell, binned, limits = self._prepare(problem.train)
+            search = SearchSettings(problem.candidates or shell.alphas, splits, None, False)
+            return asdict(choose_size(binned.rows, binned, search, limits, check_time)[0])
+
+        return on_affordable_folds(choose_on, problem, budget, quick_seconds)
+
+
+def on_affordable_folds(
+    choose: Callable[[list[Any]], Settings],
+    problem: PredictionProblem,
+    budget: Budget,
+    quick_seconds: float,
+) -> Settings:
+    """What a search gives on as many folds as leave time for the final fit, or no settings."""
+    splits = problem.folds()
+    affordable = (budget.left / max(quick_seconds, 1e-9) - 1) / FITS_A_FOLD
+    n_folds = int(min(len(splits), affordable))
+    if n_folds >= 1:
+        with suppress(OutOfTime), giving_up_after(budget):
+            settings = choose(splits[:n_folds])
+            budget.notes += allowed_only(n_folds, len(splits), "folds")
+            return settings
+    budget.notes.append(UNTUNED)
+    return {}

@@ -31,8 +31,9 @@ class TaskRecord:
 
 
 TABLE_METHODS = [
-    "binarsity", "binarsity[interactions=20]", "binarsity[max_jumps=20]", "lasso", "group-lasso",
-    "svm", "gam", "random-forest", "gradient-boosting", "ebm",
+    "binarsity", "binarsity[interactions=20]", "binarsity[interactions=20,smooth=True]",
+    "binarsity[max_jumps=20]", "lasso", "group-lasso", "svm", "gam", "random-forest",
+    "gradient-boosting", "ebm",
 ]  # fmt: skip
 LABEL_METHODS = [
     f"{rule}[estimator=[logistic,binarsity,gradient-boosting]]"

@@ -24,10 +24,18 @@ ESTIMATORS = [
     BinarsityRegressorCV(4, cv=2),
     BinarsityClassifierCV(cv=2, max_jumps=12),
     BinarsityRegressorCV(cv=2, max_jumps="auto"),
+    BinarsityClassifierCV(cv=2, smooth=True, interactions=2),
+    BinarsityRegressorCV(cv=2, smooth=True),
 ]
 
 
-@parametrize_with_checks([Binarizer(), *ESTIMATORS])
+def expected_failures(estimator):
+    reason = "for a smooth part's strengths, a row is one observation, whatever its weight"
+    names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    return dict.fromkeys(names, reason) if getattr(estimator, "smooth", False) else {}
+
+
+@parametrize_with_checks([Binarizer(), *ESTIMATORS], expected_failed_checks=expected_failures)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

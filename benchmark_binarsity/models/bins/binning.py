@@ -10,7 +10,7 @@ from ...core.design import Design, block_starts
 from ...core.jit import kernel
 from ...core.threads import row_ranges, thread_map
 from ..columns.levels import Level, Levels, loosely
-from ..columns.table import ColumnKind, Table, read_table_as
+from ..columns.table import ColumnKind, Table, read_table_as, spread_sample
 from .edges import find_edges
 
 # Above this many rows, edges come from a sample of this size.
@@ -71,9 +71,7 @@ class Binning:
         """Bins from rows of positive weight."""
         sample = table
         if table.n_rows > EXACT_ROWS and strategy == "quantile":
-            # One row from each stretch, so that a sorted table is covered evenly.
-            stretches = np.arange(EXACT_ROWS + 1) * table.n_rows // EXACT_ROWS
-            rows = np.random.default_rng(0).integers(stretches[:-1], stretches[1:])
+            rows = spread_sample(table.n_rows, EXACT_ROWS)
             sample, weights = table.take(rows), None if weights is None else weights[rows]
 
         def fit_feature(index: int) -> Feature:

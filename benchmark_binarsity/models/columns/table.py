@@ -26,6 +26,14 @@ _KIND_OF_CONTENT: dict[str, ColumnKind] = {
 }
 
 
+def spread_sample(n_rows: int, size: int) -> np.ndarray:
+    """At most `size` row numbers: one from each stretch, so a sorted table is covered evenly."""
+    if n_rows <= size:
+        return np.arange(n_rows)
+    stretches = np.arange(size + 1) * n_rows // size
+    return np.random.default_rng(0).integers(stretches[:-1], stretches[1:])
+
+
 @dataclass(frozen=True)
 class Table:
     names: list[str]

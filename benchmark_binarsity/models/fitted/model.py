@@ -23,6 +23,7 @@ class FittedModel:
     classes: np.ndarray | None
     alpha: float
     pair_alpha: float = np.inf
+    is_joint: bool = False  # whether the classes' probabilities are the softmax of their scores
 
     def scores(self, X: Any, n_threads: int = 1) -> np.ndarray:
         """Rows × outputs, on the scale of the link."""
@@ -79,8 +80,8 @@ class FittedModel:
         return dict(zip(self.classes.tolist(), texts, strict=True))
 
 
-def class_probabilities(scores: np.ndarray) -> np.ndarray:
-    """From one log-odds, or from each class's against the rest."""
+def class_probabilities(scores: np.ndarray, is_joint: bool = False) -> np.ndarray:
+    """From one log-odds, from each class's against the rest, or from a joint fit's scores."""
     if scores.shape[1] == 1:
         return special.expit(np.hstack([-scores, scores]))
-    return special.softmax(special.log_expit(scores), axis=1)
+    return special.softmax(scores if is_joint else special.log_expit(scores), axis=1)

@@ -17,6 +17,7 @@ def to_json(model: FittedModel) -> dict[str, Any]:
     spans = [binning.span(index) for index in range(len(binning.features))]
     return {
         "classes": model.classes,
+        **({"joint": True} if model.is_joint else {}),
         "alpha": model.alpha,
         "interaction_alpha": finite_or_none(model.pair_alpha),
         "features": [
@@ -44,7 +45,9 @@ def from_json(content: dict[str, Any], loss: Loss) -> FittedModel:
     _require(len(outputs) == n_outputs, "outputs do not match classes")
     strength = content["interaction_alpha"]
     alphas = float(content["alpha"]), np.inf if strength is None else float(strength)
-    return FittedModel(binning, counts, outputs, loss, classes, *alphas)
+    return FittedModel(
+        binning, counts, outputs, loss, classes, *alphas, content.get("joint") is True
+    )
 
 
 def finite_or_none(values: Any) -> Any:

@@ -9,12 +9,13 @@ from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 from ...core.threads import thread_map
+from ..columns.table import spread_sample
 from ..fitted.model import FittedModel
 from .rows import FitSettings, Rows
 from .selection import SearchSettings
 from .small import SizeLimits, SmallFit, can_cut
 from .training import Binned
-from .validation import AlphaPath, Fold
+from .validation import SAMPLE_ROWS, AlphaPath, Fold, sampled
 
 # On the summed loss. 4 suited the most tables, among every other set of the suite; from it, the
 # folds walk up or down while that helps.
@@ -30,8 +31,6 @@ SIZE_GROWTH = 1.2
 PATIENCE, FEWEST_TRIED = 4, 40
 # The final search goes this far past its size and comes back, to find cuts that pay only together.
 OVERSHOOT = 3
-# On more rows, the folds and the start of the final search use a sample of this size.
-SAMPLE_ROWS = 60_000
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ def fit_small(binned: Binned, limits: SizeLimits, choice: SizeChoice) -> FittedM
 
 
 def _grown(binned: Binned, limits: SizeLimits, ridge: float, size: int, may_grow: bool) -> SmallFit:
-    sample = _sample(np.arange(binned.rows.table.n_rows))
+    sample = spread_sample(binned.rows.table.n_rows, SAMPLE_ROWS)
     is_sampled = len(sample) < binned.rows.table.n_rows
     fit = SmallFit(binned, limits, ridge, sample if is_sampled else None)
     for each in _sizes(size):
@@ -118,8 +117,7 @@ class _Folds:
         self.tried: list[tuple[int, float, np.ndarray, float]] = []  # size, ridge, scores, jumps
 
         def prepare(split: Sequence[np.ndarray]) -> tuple[Fold, SmallFit]:
-            sampled = [_sample(side) for side in split]
-            fold = Fold(rows, sampled, replace(settings, n_threads=1), search.scorer)
+            fold = Fold(rows, sampled(split), replace(settings, n_threads=1), search.scorer)
             return fold, SmallFit(fold.binned, limits, ridge)
 
         self._folds = thread_map(prepare, search.splits, settings.n_threads)
@@ -182,14 +180,6 @@ def _sizes(largest: float) -> Iterator[int]:
         yield size
         size = max(size + 1, round(size * SIZE_GROWTH))
     yield int(largest)
-
-
-def _sample(rows: np.ndarray) -> np.ndarray:
-    if len(rows) <= SAMPLE_ROWS:
-        return rows
-    # One row from each stretch, so that a sorted table is covered evenly.
-    stretches = np.arange(SAMPLE_ROWS + 1) * len(rows) // SAMPLE_ROWS
-    return rows[np.random.default_rng(0).integers(stretches[:-1], stretches[1:])]
 
 
 def _check_limits(binned: Binned, limits: SizeLimits) -> None:

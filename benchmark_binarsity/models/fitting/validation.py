@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 from tqdm.auto import tqdm
 
 from ...core.design import Design
 from ...core.losses import half_deviance
 from ...core.threads import thread_map
+from ..columns.table import spread_sample
 from ..fitted.model import FittedModel
 from ..fitted.output import Output, count_jumps
 from .pairs import PairFit
@@ -21,6 +23,8 @@ Scorer = Callable[[FittedModel, np.ndarray], float]
 # In units of the noise level. Far above it nothing can overfit, so the path need not go there.
 PAIR_ALPHAS = np.geomspace(2, 0.08, 9)
 PAIR_PATIENCE = 2
+# On more rows, the folds of small and of smooth models use a sample of this size.
+SAMPLE_ROWS = 60_000
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,10 @@ class AlphaPath:
         return int(np.argmax(means >= means[best] - one_standard_error * error))
 
 
+def sampled(split: Sequence[np.ndarray]) -> list[np.ndarray]:
+    return [side[spread_sample(len(side), SAMPLE_ROWS)] for side in split]
+
+
 class Fold:
     def __init__(
         self, rows: Rows, split: Sequence[np.ndarray], settings: FitSettings, scorer: Scorer | None
@@ -56,11 +64,16 @@ class Fold:
         self.rows = rows.take(self._held_out)
         self.codes: Design = self.binned.binning.encode(self.rows.table, settings.n_threads)
 
-    def score(self, outputs: list[Output]) -> float:
+    def score(self, outputs: list[Output], is_joint: bool = False) -> float:
         """The scorer's verdict, or else minus the mean deviance."""
         if self._scorer is not None:
-            return self._scorer(self.binned.model(outputs, np.nan), self._held_out)
+            model = replace(self.binned.model(outputs, np.nan), is_joint=is_joint)
+            return self._scorer(model, self._held_out)
         rows = self.rows
+        if is_joint:
+            logs = special.log_softmax([each.scores(self.codes) for each in outputs], axis=0)
+            of_the_truth = sum(rows.target(k) * own for k, own in enumerate(logs))
+            return 2 * float(np.average(of_the_truth, weights=rows.loss_weights))
         offset = 0.0 if rows.offset is None else rows.offset
         halves = [
             half_deviance(

@@ -1,0 +1,1 @@
+"""Models whose effects have a smooth part beside their steps."""

@@ -1,0 +1,188 @@
+"""A smooth model on one set of rows: its strengths, its pairs, and its outputs at any α."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from ....core.design import Design
+from ....optim.driver import warn_short
+from ....optim.smooth.descent import Targets
+from ....optim.smooth.evidence import CLOSE_ENOUGH, Strengths
+from ....optim.smooth.problem import SmoothProblem
+from ...columns.table import spread_sample
+from ...fitted.output import Output, PairEffect
+from ..pair_search import SEARCH_ROWS, candidates, make_axis
+from ..pairs import Grid
+from ..training import Binned
+from .pair_evidence import PairRanking, RankedPair
+from .terms import Curves, main_parts, pair_parts
+
+# The numbers here were chosen on every other set of the suite.
+# At first, the features together are taken to explain this share of a row's noise. For a rare
+# event, its curvature counts as at least the second number, or the start would be far too bold.
+FIRST_SIGNAL, LEAST_CURVATURE = 0.3, 0.05
+# Pairs are taken in rounds, each on the last one's residuals, so that none repeats another.
+PAIR_ROUNDS = 4
+# Updates of the strengths: of the main effects alone, after a round of pairs, and after the last.
+MAIN_UPDATES, ROUND_UPDATES, LAST_UPDATES = 5, 2, 3
+# A pair's chains start with this share of its sheet's variance.
+CHAIN_SHARE = 0.2
+MAX_FOLD_STEPS, MAX_STEPS = 90, 5000
+
+
+class SmoothFit:
+    """All outputs at once. Calls of `outputs` start from where the last one ended."""
+
+    def __init__(self, binned: Binned, check_time: Callable[[], None] = lambda: None) -> None:
+        self.binned, self._check_time = binned, check_time
+        self.grids: list[Grid] = []
+        self._additive: SmoothFit | None = None  # this fit before its pairs
+        rows, parts = binned.rows, main_parts(binned)
+        y = np.array([rows.target(k) for k in range(rows.n_outputs)], float)
+        weights = np.ones(y.shape[1]) if rows.loss_weights is None else rows.loss_weights
+        self._targets = Targets(rows.loss.for_kernels, y, weights / weights.mean())
+        self._constant = self._constant_scores(bool(parts))
+        if self._constant is not None:
+            return
+        problem = SmoothProblem(binned.design, parts, rows.loss, self._targets, rows.offset)
+        self._state = problem.null()
+        self._null_deviance, self._n_main = problem.half_deviance(self._state), len(parts)
+        curvature = max(self._state.bends.mean(), LEAST_CURVATURE)
+        first = np.full(len(parts), FIRST_SIGNAL / binned.design.n_blocks / curvature)
+        self._strengths = Strengths(problem, self._state, first)
+        self._strengths.learn(self._state, MAIN_UPDATES, check_time)
+        if binned.settings.pairs:
+            self._find_pairs(binned.settings.pairs)
+
+    def _constant_scores(self, has_parts: bool) -> np.ndarray | None:
+        """The intercepts, where no column varies or the target does not."""
+        rows, (_, y, weights) = self.binned.rows, self._targets
+        if len(y) > 1:
+            shares = np.maximum(y @ weights, weights.min() / 2) / weights.sum()
+            return None if has_parts else np.log(shares) - np.log(shares).mean()
+        if (fallback := rows.loss.degenerate_intercept(y[0], weights)) is not None:
+            return np.array([fallback])
+        problem = self.binned.problem(0)
+        is_flat = not has_parts or problem.null.loss <= problem.noise
+        return np.array([problem.null.intercept]) if is_flat else None
+
+    def _find_pairs(self, wanted: int | list[tuple[int, int]]) -> None:
+        binned, strengths, features = self.binned, self._strengths, self.binned.binning.features
+        outputs = self._tabulate(is_final=False)
+        squares = binned.counts * sum(output.effects**2 for output in outputs)
+        lead = int(np.argmax([binned.counts @ output.effects**2 for output in outputs]))
+        if isinstance(wanted, int):
+            indices = candidates(binned, outputs[lead])
+        else:
+            indices = sorted({index for pair in wanted for index in pair})
+        axes = {k: make_axis(binned, outputs[lead], k, self._targets.y[lead]) for k in indices}
+        is_ordered = {k: features[k].is_ordered for k in indices}
+        curves = {k: Curves.along(axes[k], is_ordered[k]) for k in indices if axes[k].size > 1}
+        if len(curves) < 2:
+            return
+        self._additive = self.fork()
+        rows = spread_sample(binned.codes.n_rows, SEARCH_ROWS)
+        importance = np.add.reduceat(squares, binned.binning.starts[:-1])
+        ranking = PairRanking(binned.codes, rows, curves, is_ordered, importance)
+        unit = 1 / (strengths.curvature * binned.codes.n_rows)
+        if isinstance(wanted, int):
+            n_left = min(wanted, len(curves) * (len(curves) - 1) // 2)
+            a_round = -(-wanted // PAIR_ROUNDS)
+            while n_left > 0:
+                best = ranking.take_best(
+                    min(a_round, n_left), self._state, strengths.dispersion, unit
+                )
+                n_left -= a_round
+                self._add_pairs(best, curves, ROUND_UPDATES if n_left > 0 else LAST_UPDATES)
+        else:
+            usable = [pair for pair in wanted if set(pair) <= curves.keys()]
+            ranked = ranking.measure(usable, self._state, strengths.dispersion, unit)
+            self._add_pairs(ranked, curves, MAIN_UPDATES)
+
+    def _add_pairs(
+        self, pairs: list[RankedPair], curves: dict[int, Curves], n_updates: int
+    ) -> None:
+        old = self._strengths.problem
+        columns = [old.design.column(block) for block in range(old.design.n_blocks)]
+        sizes, parts, variances = list(old.design.sizes), list(old.parts), []
+        for pair in pairs:
+            first, second = (curves[index] for index in pair.features)
+            grid = Grid(self.binned, pair.features, (first.axis, second.axis), 2 * pair.evidence)
+            sheet, *chains = pair_parts(grid, len(columns), (first, second))
+            parts += [sheet, *chains]
+            variances += [pair.variance, *[CHAIN_SHARE * pair.variance] * len(chains)]
+            columns.append(grid.cells)
+            sizes.append(grid.counts.size)
+            self.grids.append(grid)
+        design = Design.from_columns(columns, sizes)
+        problem = SmoothProblem(design, parts, old.loss, old.targets, old.offset)
+        coef = np.zeros((len(self._state.coef), len(problem.directions)))
+        coef[:, : len(old.directions)] = self._state.coef
+        self._state = self._state._replace(coef=coef)
+        self._strengths.extend(problem, np.array(variances))
+        self._strengths.learn(self._state, n_updates, self._check_time)
+
+    def fork(self) -> "SmoothFit":
+        """A fit that goes on from here, and leaves this one as it is."""
+        other = copy.copy(self)
+        if self._constant is None:
+            other.grids, other._strengths = list(self.grids), copy.copy(self._strengths)
+            other._state = self._state.copy()
+        return other
+
+    def outputs(self, alpha: float, pair_alpha: float, is_final: bool = False) -> list[Output]:
+        """With the smooth penalties multiplied by these. Only a final model is certified."""
+        if self._constant is not None:
+            return [
+                Output(float(each), np.zeros(len(self.binned.counts))) for each in self._constant
+            ]
+        if pair_alpha == np.inf and self._additive is not None:
+            return self._additive.fork().outputs(alpha, pair_alpha, is_final)
+        self._check_time()
+        problem, state, settings = self._strengths.problem, self._state, self.binned.settings
+        is_main = np.arange(len(problem.parts)) < self._n_main
+        prior = self._strengths.prior(np.where(is_main, alpha, pair_alpha))
+        gap, n_iter, n_rows = np.nan, 0, problem.design.n_rows
+        if is_final:
+            goal = settings.tol * self._null_deviance
+            gap, n_iter = problem.solve(state, prior, goal, settings.max_iter or MAX_STEPS)
+            if gap > goal:
+                warn_short(
+                    "The smooth fit", n_iter, gap / n_rows, goal / n_rows, ConvergenceWarning
+                )
+        else:
+            problem.approach(
+                state, prior, CLOSE_ENOUGH * self._strengths.dispersion, MAX_FOLD_STEPS
+            )
+        summary = {"n_jumps": int(prior.has_step(state.coef).sum()), "gap": gap / n_rows}
+        return [replace(each, n_iter=n_iter, **summary) for each in self._tabulate(is_final)]
+
+    def _tabulate(self, is_final: bool) -> list[Output]:
+        binned, problem, state = self.binned, self._strengths.problem, self._state
+        starts, outputs = problem.design.starts[binned.design.n_blocks :], []
+        # What all classes share changes no probability.
+        intercepts = state.intercept - (state.intercept.mean() if len(state.coef) > 1 else 0)
+        for tables, intercept in zip(problem.tables(state.coef), intercepts, strict=True):
+            output = Output(float(intercept), binned.effects(tables))
+            for grid, start, stop in zip(self.grids, starts[:-1], starts[1:], strict=True):
+                values = tables[start:stop].reshape(grid.counts.shape)
+                pair = (
+                    grid.separate(values, output, binned) if is_final else _as_it_is(grid, values)
+                )
+                if pair is not None:
+                    output.pairs.append(pair)
+            outputs.append(binned.centred(output))
+        return outputs
+
+
+def _as_it_is(grid: Grid, values: np.ndarray) -> PairEffect:
+    """A pair that is only scored need not be parted from the main effects, which takes longer."""
+    first, second = grid.axes
+    padded, total = np.empty((first.size + 1, second.size + 1)), first.masses.sum()
+    padded[:-1, :-1] = values
+    padded[-1, :-1] = first.masses @ values / total
+    padded[:, -1] = padded[:, :-1] @ second.masses / total
+    return PairEffect(grid.features, (first.cell_of, second.cell_of), padded, grid.counts)

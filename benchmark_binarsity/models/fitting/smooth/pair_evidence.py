@@ -1,0 +1,148 @@
+"""Ranking pairs by the evidence that the residuals give for their smoothest sheets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ....core.design import Design, block_starts
+from ....core.jit import kernel
+from ....optim.smooth.descent import State
+from .terms import Curves
+
+# The numbers here were chosen on every other set of the suite.
+# The curves of a side that the search looks at: of ordered bins, and of levels.
+SEARCH_CURVES = {True: 5, False: 10}
+# The variances that a sheet is tried with, in units of what all the rows could just detect.
+TRIED_VARIANCES = np.geomspace(0.3, 3000, 9)
+# The log of the prior odds that a pair gains for each log of a main effect's variance. A feature
+# with no main effect still counts as this share of the average one.
+HEREDITY, LEAST_IMPORTANCE = 0.7, 0.02
+# Of two correlated curves' product, at least this share is taken to be new to the main effects.
+LEAST_NEW = 0.15
+# After the first search, only the features of the best pairs stay in it.
+SHORTLIST = 32
+ROWS_AT_ONCE = 8192
+
+
+@dataclass(frozen=True)
+class RankedPair:
+    features: tuple[int, int]
+    evidence: float  # the log of its Bayes factor
+    variance: float
+
+
+class PairRanking:
+    def __init__(
+        self,
+        codes: Design,
+        rows: np.ndarray,
+        curves: dict[int, Curves],
+        is_ordered: dict[int, bool],
+        importance: np.ndarray,
+    ) -> None:
+        """`rows` are those to search on; `importance` is each main effect's variance."""
+        self._codes, self._rows = codes, rows
+        self._features = np.array(sorted(curves))
+        self._values, self._variances = {}, {}
+        for index, own in curves.items():
+            n_curves, cells = SEARCH_CURVES[is_ordered[index]], own.axis.cell_of
+            values = own.values[:n_curves].take(cells, axis=1, mode="clip")
+            self._values[index] = values.astype(np.float32)
+            self._variances[index] = own.variances[:n_curves]
+        shares = importance / (importance[self._features].mean() or 1)
+        self._log_odds = HEREDITY * np.log(shares + LEAST_IMPORTANCE)
+        self._taken: set[tuple[int, int]] = set()
+        self._new_shares: np.ndarray | None = None
+
+    def take_best(
+        self, count: int, state: State, dispersion: float, unit: float
+    ) -> list[RankedPair]:
+        """Pairs that were not taken before. `unit` is the variance that the rows could detect."""
+        evidence, variances = self._evidence(state, dispersion, unit)
+        features = self._features
+        odds = evidence + self._log_odds[features] + self._log_odds[features, None]
+        firsts, seconds = np.triu_indices(len(features), 1)
+        order = np.argsort(-odds[firsts, seconds], kind="stable")
+        best: list[RankedPair] = []
+        for a, b in zip(firsts[order], seconds[order], strict=True):
+            pair = int(features[a]), int(features[b])
+            if pair not in self._taken and len(best) < count:
+                best.append(RankedPair(pair, evidence[a, b], variances[a, b]))
+                self._taken.add(pair)
+            elif len(best) == count:
+                break
+        # Enough features stay for several times as many pairs as this search took.
+        if len(features) > (n_kept := max(SHORTLIST, count)):
+            np.fill_diagonal(odds, -np.inf)
+            self._features = np.sort(features[np.argsort(-odds.max(0), kind="stable")[:n_kept]])
+            self._new_shares = None
+        return best
+
+    def measure(
+        self, pairs: list[tuple[int, int]], state: State, dispersion: float, unit: float
+    ) -> list[RankedPair]:
+        evidence, variances = self._evidence(state, dispersion, unit)
+        places = [tuple(self._features.searchsorted(pair)) for pair in pairs]
+        return [
+            RankedPair(pair, evidence[place], variances[place])
+            for pair, place in zip(pairs, places, strict=True)
+        ]
+
+    def _evidence(
+        self, state: State, dispersion: float, unit: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each two features: the evidence at the variance that has the most, and that one."""
+        priors = [self._variances[index] for index in self._features]
+        starts, prior = block_starts([len(each) for each in priors]), np.concatenate(priors)
+        if self._new_shares is None:
+            squares = np.minimum((self._products(1 / len(self._rows), 1)) ** 2, 1)
+            # As it would be for two normal variables with this correlation.
+            new = (1 - squares) ** 2 / ((1 + squares) * (1 + 2 * squares))
+            self._new_shares = np.maximum(new, LEAST_NEW)
+        tried = TRIED_VARIANCES * state.slopes.shape[1] / len(self._rows)
+        evidence = np.zeros((len(tried), len(priors), len(priors)))
+        for slopes, bends in zip(state.slopes, state.bends, strict=True):
+            slopes = slopes[self._rows] * np.sqrt(unit / dispersion)
+            # The residuals' own squares keep a few large ones from passing for a pattern.
+            spreads = self._products((bends[self._rows] * unit + slopes**2) / 2, 2)
+            squares = self._products(slopes, 1) ** 2
+            _add_evidence(squares, spreads * self._new_shares, prior, starts, tried, evidence)
+        return evidence.max(axis=0), unit * tried[evidence.argmax(axis=0)]
+
+    def _products(self, weights: np.ndarray | float, power: int) -> np.ndarray:
+        """The weighted sum over the rows of each two curves' product, to this power."""
+        weights, total = np.broadcast_to(np.float32(weights), len(self._rows)), 0.0
+        for first in range(0, len(weights), ROWS_AT_ONCE):
+            rows = self._rows[first : first + ROWS_AT_ONCE]
+            values = np.concatenate(
+                [
+                    (self._values[index] ** power).take(self._codes.column(index)[rows], axis=1)
+                    for index in self._features
+                ]
+            )
+            total = total + (values * weights[first : first + ROWS_AT_ONCE]) @ values.T
+        return np.asarray(total, float)
+
+
+@kernel(reorder=True)
+def _add_evidence(
+    squares: np.ndarray,
+    spreads: np.ndarray,
+    prior: np.ndarray,
+    starts: np.ndarray,
+    tried: np.ndarray,
+    evidence: np.ndarray,
+) -> None:
+    """Each product of two curves is taken as a normal observation of its own coefficient."""
+    for a in range(len(starts) - 1):
+        for b in range(a):
+            for t in range(len(tried)):
+                gain, widening = 0.0, 1.0
+                for i in range(starts[a], starts[a + 1]):
+                    for j in range(starts[b], starts[b + 1]):
+                        variance = tried[t] * prior[i] * prior[j]
+                        factor = 1 + variance * spreads[i, j]
+                        gain += squares[i, j] * variance / factor
+                        widening *= factor
+                evidence[t, a, b] += (gain - np.log(min(widening, 1e300))) / 2
+                evidence[t, b, a] = evidence[t, a, b]

@@ -1,0 +1,196 @@
+"""Nonlinear conjugate gradients, preconditioned by each part's own Hessian.
+
+An iteration is two passes over the codes. A run of them is one kernel, because on a small table
+an iteration is quicker than a call from Python.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.design import Design, add_histograms, fill_scores
+from ...core.elementary import dot
+from ...core.jit import kernel
+from ...core.losses import KernelLoss, fill_derivatives
+from ...core.losses.softmax import softmax_derivatives
+from .parts import Layout, collect, expand, factorise, precondition
+from .prior import Prior, huber
+
+MAX_BACKTRACKS = 40
+# Along a step, the penalty is straight. A little of a ridge's bend guards against leaving it.
+STEP_BEND = 0.1
+# Where a class is as good as certain, this much curvature keeps the preconditioner finite.
+MIN_MASS = 1e-12
+
+
+class Targets(NamedTuple):
+    loss: KernelLoss  # with several outputs, the softmax takes its place
+    y: np.ndarray  # outputs × rows
+    weights: np.ndarray
+
+
+class State(NamedTuple):
+    """A fit, which kernels change in place. Each array has a line for each output."""
+
+    coef: np.ndarray
+    intercept: np.ndarray
+    scores: np.ndarray  # any offset included
+    slopes: np.ndarray
+    bends: np.ndarray
+
+    @classmethod
+    def at(cls, coef: np.ndarray, intercept: np.ndarray, scores: np.ndarray) -> "State":
+        """The derivatives are left for `derive` to fill."""
+        return cls(coef, intercept, scores, np.empty_like(scores), np.empty_like(scores))
+
+    def copy(self) -> "State":
+        return State(*(values.copy() for values in self))
+
+
+@kernel(reorder=True)
+def derive(targets: Targets, state: State) -> tuple[float, float]:
+    """Write the rows' derivatives; return the summed loss and Pearson's χ²."""
+    loss, y, weights = targets
+    if len(y) > 1:
+        return softmax_derivatives(y, state.scores, weights, state.slopes, state.bends)
+    both = np.empty(len(weights), np.complex128)
+    sums = fill_derivatives(loss, y[0], state.scores[0], weights, both)
+    for i in range(len(both)):
+        state.slopes[0, i], state.bends[0, i] = both[i].real, both[i].imag
+    return sums
+
+
+@kernel(reorder=True)
+def descend(
+    design: Design,
+    layout: Layout,
+    targets: Targets,
+    prior: Prior,
+    state: State,
+    n_steps: int,
+    goal: float,
+) -> tuple[int, np.ndarray]:
+    """Iterate until the squared gradient, in the preconditioner's norm, is below `goal`.
+
+    Returns the steps taken, and each coefficient's degrees of freedom, summed over the outputs.
+    """
+    n_outputs, n_coefs = state.coef.shape
+    blocks, tables = np.arange(len(design.slots)), np.empty(design.starts[-1])
+    secant, freedom = np.empty(n_coefs), np.zeros(n_coefs)
+    value = derive(targets, state)[0] + huber(prior, state.coef, secant)
+    masses, totals = np.full((n_outputs, len(tables)), MIN_MASS), np.empty(n_outputs)
+    factors = []
+    for k in range(n_outputs):
+        add_histograms(design, state.bends[k], 0, masses[k])
+        totals[k] = masses[k, : design.starts[1]].sum()
+        factors.append(factorise(layout, masses[k], secant))
+        for j in range(n_coefs):
+            freedom[j] += factors[k].freedom[j]
+    # The last column is the intercept's. Tables are taken about their means under `masses`,
+    # which makes them orthogonal to it.
+    shape = n_outputs, n_coefs + 1
+    gradient, step, earlier, direction = (
+        np.zeros(shape), np.zeros(shape), np.zeros(shape), np.zeros(shape),
+    )  # fmt: skip
+    shifts, changes = np.empty(n_outputs), np.empty_like(state.scores)
+    earlier_square = np.inf
+    for n_done in range(n_steps):
+        step, earlier = earlier, step
+        for k in range(n_outputs):
+            gradient[k, -1] = slope = state.slopes[k].sum()
+            for cell in range(len(tables)):
+                tables[cell] = -masses[k, cell] * (slope / totals[k])
+            add_histograms(design, state.slopes[k], 0, tables)
+            collect(layout, tables, gradient[k], True)
+            for j in range(n_coefs):
+                gradient[k, j] += state.coef[k, j] / secant[j]
+        _centre_over_classes(gradient)
+        for k in range(n_outputs):
+            precondition(layout, factors[k], gradient[k], step[k])
+            step[k, -1] = gradient[k, -1] / totals[k]
+        _centre_over_classes(step)
+        square = dot(gradient.ravel(), step.ravel())
+        if not square > goal:
+            return n_done, freedom
+        # Polak and Ribière's rule, unless the result would hardly descend.
+        momentum = max(square - dot(gradient.ravel(), earlier.ravel()), 0.0) / earlier_square
+        slope = momentum * dot(gradient.ravel(), direction.ravel()) - square
+        if slope > -0.1 * square:
+            momentum, slope = 0.0, -square
+        earlier_square = square
+        for k in range(n_outputs):
+            for j in range(n_coefs + 1):
+                direction[k, j] = momentum * direction[k, j] - step[k, j]
+            expand(layout, direction[k], tables)
+            shifts[k] = direction[k, -1] - dot(tables, masses[k]) / totals[k]
+            fill_scores(design, blocks, tables, shifts[k], 0, changes[k])
+        bend = _loss_bend(targets, state, changes) + _penalty_bend(prior, secant, direction)
+        length, moved, before = -slope / bend, 0.0, value
+        for _ in range(MAX_BACKTRACKS):
+            _move(state, length - moved, direction, shifts, changes)
+            value, moved = derive(targets, state)[0] + huber(prior, state.coef, secant), length
+            # The last term lets a step pass whose gain is lost in rounding.
+            if value <= before + 0.2 * length * slope + 1e-13 * abs(before):
+                break
+            length /= 2
+    return n_steps, freedom
+
+
+@kernel(reorder=True)
+def _centre_over_classes(values: np.ndarray) -> None:
+    """The softmax ignores what all classes share, so at the optimum they share nothing."""
+    if len(values) == 1:
+        return
+    means = np.zeros(values.shape[1] - 1)
+    for k in range(len(values)):
+        for j in range(len(means)):
+            means[j] += values[k, j] / len(values)
+    for k in range(len(values)):
+        for j in range(len(means)):
+            values[k, j] -= means[j]
+
+
+@kernel(reorder=True)
+def _loss_bend(targets: Targets, state: State, changes: np.ndarray) -> float:
+    """The loss's second derivative along a change of the scores."""
+    _, y, weights = targets
+    bend = 0.0
+    if len(y) == 1:
+        for i in range(len(weights)):
+            bend += state.bends[0, i] * changes[0, i] ** 2
+        return bend
+    means = np.zeros(len(weights))
+    for k in range(len(y)):
+        for i in range(len(weights)):
+            mass = state.slopes[k, i] + weights[i] * y[k, i]
+            bend += mass * changes[k, i] ** 2
+            means[i] += mass * changes[k, i]
+    for i in range(len(weights)):
+        bend -= means[i] ** 2 / weights[i]
+    return max(bend, MIN_MASS)
+
+
+@kernel(reorder=True)
+def _penalty_bend(prior: Prior, secant: np.ndarray, direction: np.ndarray) -> float:
+    # With several classes, a step can also turn, and there the norm does bend.
+    share = STEP_BEND if len(direction) == 1 else 1.0
+    bend = 0.0
+    for k in range(len(direction)):
+        for j in range(len(secant)):
+            bend += (
+                direction[k, j] ** 2 / secant[j] * (share if secant[j] > prior.variance[j] else 1)
+            )
+    return bend
+
+
+@kernel(reorder=True)
+def _move(
+    state: State, length: float, direction: np.ndarray, shifts: np.ndarray, changes: np.ndarray
+) -> None:
+    coef, intercept, scores, _, _ = state
+    for k in range(len(coef)):
+        intercept[k] += length * shifts[k]
+        for j in range(coef.shape[1]):
+            coef[k, j] += length * direction[k, j]
+        for i in range(scores.shape[1]):
+            scores[k, i] += length * changes[k, i]

@@ -1,0 +1,113 @@
+"""A strength for each part, from the training rows' marginal likelihood.
+
+It is MacKay's fixed point (1992): a part's variance is its coefficients' sum of squares over the
+degrees of freedom that it uses. Each is also drawn towards the others of its family.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...core.losses import Gaussian
+from .descent import MIN_MASS, State, Targets, descend
+from .parts import CHAIN, factorise, precondition
+from .prior import NO_STEP, Prior, huber
+from .problem import SmoothProblem
+
+# The numbers here were chosen on every other set of the suite, where none was delicate.
+# Iterations between two updates, and in the solve of a probe.
+STEPS_AN_UPDATE, PROBE_STEPS = 6, 8
+# In units of the dispersion: a fit this near its optimum is as good as it, for any decision.
+CLOSE_ENOUGH = 0.02
+# A jump becomes a step once the force on it is this many times its chain's usual one.
+STEP_FORCE = 2.5
+# A family's variance counts as this many degrees of freedom in each of its members'.
+FAMILY_FREEDOM = 0.75
+# What earlier probes still count for; and the degrees of freedom for which all parts' overlap
+# counts in each one's.
+PROBE_MEMORY, COMMON_OVERLAP = 0.7, 1.0
+# Bounds on a part's variance over a row's noise. The upper one keeps the problem well conditioned.
+WEAKEST, STRONGEST = 1e-12, 1e4
+
+
+class Strengths:
+    """Each part's variance, over the dispersion, and the cap on its jumps' forces."""
+
+    def __init__(self, problem: SmoothProblem, state: State, variances: np.ndarray) -> None:
+        self.curvature = max(float(state.bends.mean()), MIN_MASS)  # of a row, with no features
+        self.dispersion = _dispersion(problem, state, 0.0)
+        # An exact fit has no noise left to measure by.
+        self._least_dispersion = 1e-8 * self.dispersion
+        self._rng = np.random.default_rng(0)
+        self.variances, self._caps, self._probed = np.empty(0), np.empty(0), np.empty((2, 0))
+        self.extend(problem, variances)
+
+    def extend(self, problem: SmoothProblem, variances: np.ndarray) -> None:
+        """Follow a problem that has further parts, whose variances start from these."""
+        self.problem = problem
+        self.variances = np.append(self.variances, variances)
+        self._caps = np.append(self._caps, np.full(len(variances), NO_STEP))
+        self._probed = np.hstack([self._probed, np.zeros((2, len(variances)))])
+        self._shares = np.concatenate([part.variances for part in problem.parts])
+        self._families = np.unique([part.family for part in problem.parts], return_inverse=True)[1]
+
+    def prior(self, alphas: float | np.ndarray = 1.0) -> Prior:
+        """With each part's smooth penalty multiplied by its α."""
+        sizes = self.problem.layout.sizes
+        variance = self._shares * np.repeat(self.variances / alphas, sizes)
+        return Prior(variance, np.repeat(self._caps, sizes) / np.sqrt(self._shares))
+
+    def learn(self, state: State, n_updates: int, check_time: Callable[[], None]) -> None:
+        """Improve the fit and the strengths in turn."""
+        for _ in range(n_updates):
+            check_time()
+            # A tighter goal, or the variances would drift on coefficients that stand still.
+            prior, goal = self.prior(), CLOSE_ENOUGH * self.dispersion / 10
+            freedom = self.problem.improve(state, prior, STEPS_AN_UPDATE, goal)[1]
+            self._update(state, prior, self.problem.layout.sums(freedom))
+
+    def _update(self, state: State, prior: Prior, freedom: np.ndarray) -> None:
+        layout, families, n_outputs = self.problem.layout, self._families, len(state.coef)
+        # The classes' effects sum to zero.
+        freedom = freedom * max(n_outputs - 1, 1) / n_outputs * self._unshared(state, prior) + 1e-30
+        self.dispersion = max(
+            _dispersion(self.problem, state, freedom.sum()), self._least_dispersion
+        )
+        smooth = np.minimum((state.coef**2).sum(axis=0), (prior.cap * prior.variance) ** 2)
+        squares = layout.sums(smooth / self._shares) / self.dispersion
+        usual = np.exp(np.bincount(families, np.log(self.variances)) / np.bincount(families))
+        usual *= np.bincount(families, squares / self.variances) / np.bincount(families, freedom)
+        variances = (squares + FAMILY_FREEDOM * usual[families]) / (freedom + FAMILY_FREEDOM)
+        self.variances = np.clip(variances, WEAKEST / self.curvature, STRONGEST / self.curvature)
+        forces = np.sqrt(self.dispersion * freedom / layout.sizes / self.variances)
+        self._caps = np.where(layout.kinds == CHAIN, STEP_FORCE * forces, NO_STEP)
+
+    def _unshared(self, state: State, prior: Prior) -> np.ndarray:
+        """The share of its degrees of freedom that each part keeps beside correlated ones.
+
+        Random signs are fitted by all parts together, and by each alone (Hutchinson's estimator).
+        """
+        problem, layout = self.problem, self.problem.layout
+        bends = state.bends.mean(axis=0) + MIN_MASS * self.curvature
+        noise = (2.0 * self._rng.integers(2, size=len(bends)) - 1) / np.sqrt(bends)
+        noise -= bends @ noise / bends.sum()
+        ridge = Prior(np.empty_like(prior.variance), np.full_like(prior.cap, NO_STEP))
+        huber(prior, state.coef, ridge.variance)
+        together = State.at(np.zeros((1, len(ridge.cap))), np.zeros(1), np.zeros((1, len(bends))))
+        targets = Targets(Gaussian().for_kernels, noise[None], bends)
+        descend(problem.design, layout, targets, ridge, together, PROBE_STEPS, 5 * CLOSE_ENOUGH)
+        pull, alone = problem.pulled_back((bends * noise)[None])[0], np.empty_like(ridge.cap)
+        masses = problem.design.histogram(bends) + MIN_MASS
+        precondition(layout, factorise(layout, masses, ridge.variance), pull, alone)
+        latest = [layout.sums(pull * together.coef[0]), layout.sums(pull * alone)]
+        self._probed = kept, whole = PROBE_MEMORY * self._probed + latest
+        common = kept.sum() / max(whole.sum(), 1e-300)
+        return np.clip((kept + COMMON_OVERLAP * common) / (whole + COMMON_OVERLAP), 0.1, 1.2)
+
+
+def _dispersion(problem: SmoothProblem, state: State, freedom: float) -> float:
+    """The variance of a gradient over its curvature. A row is one observation, of any weight."""
+    weights = problem.targets.weights
+    pearson = np.vdot(state.slopes, state.slopes) / (state.bends @ weights).sum()
+    pearson /= max(1 - freedom / len(weights), 0.25)
+    return float(problem.loss.dispersion(pearson) * (weights @ weights) / weights.sum())

@@ -1,0 +1,161 @@
+"""The convex problem of a smooth fit, with its monotone constraints and its certificate."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...core.design import Design
+from ...core.losses import Loss
+from .descent import MAX_BACKTRACKS, State, Targets, derive, descend
+from .parts import Layout, Part, collect, expand
+from .prior import Prior
+
+# Iterations between two looks at the gap, each of which also renews the preconditioner. Under
+# constraints, the jumps that are held at zero are chosen anew more often.
+RUN_LENGTH, CONSTRAINED_RUN_LENGTH = 30, 10
+# In a long solve, runs grow to this many times that.
+LONGEST_RUN = 8
+# A variance this much smaller holds a jump still.
+HELD = 1e-30
+MAX_INTERCEPT_STEPS = 20
+
+
+class SmoothProblem:
+    """The summed loss of tables that are sums of parts, plus a `Prior` on their coefficients."""
+
+    def __init__(
+        self,
+        design: Design,
+        parts: Sequence[Part],
+        loss: Loss,
+        targets: Targets,
+        offset: np.ndarray | None = None,
+    ) -> None:
+        self.design, self.parts, self.layout = design, list(parts), Layout.of(parts, design)
+        self.loss, self.targets, self.offset = loss, targets, offset
+        self.directions = np.repeat([part.direction for part in parts], self.layout.sizes)
+        self._is_constrained = self.directions.any()
+
+    def null(self) -> State:
+        """The intercept-only fit."""
+        _, y, weights = self.targets
+        if len(y) == 1:
+            intercept = np.array([self.loss.null_intercept(y[0], weights, self.offset)])
+        else:  # a fold may lack a rare class
+            intercept = np.log(np.maximum(y @ weights, weights.min() / 2) / weights.sum())
+        return self.state_at(np.zeros((len(y), len(self.directions))), intercept)
+
+    def state_at(self, coef: np.ndarray, intercept: np.ndarray) -> State:
+        lines = zip(self.tables(coef), intercept, strict=True)
+        scores = np.array([self.design.scores(tables, shift) for tables, shift in lines])
+        state = State.at(coef, intercept, scores if self.offset is None else scores + self.offset)
+        derive(self.targets, state)
+        return state
+
+    def tables(self, coef: np.ndarray) -> np.ndarray:
+        tables = np.empty((len(coef), self.design.n_coefs))
+        for own, out in zip(coef, tables, strict=True):
+            expand(self.layout, own, out)
+        return tables
+
+    def pulled_back(self, rows: np.ndarray) -> np.ndarray:
+        """The coefficients' gradient, given the rows' slopes."""
+        gradient = np.empty((len(rows), len(self.directions)))
+        for slopes, out in zip(rows, gradient, strict=True):
+            collect(self.layout, self.design.histogram(slopes), out, True)
+        return gradient
+
+    def half_deviance(self, state: State) -> float:
+        """Summed over the rows."""
+        _, y, weights = self.targets
+        return derive(self.targets, state)[0] - self.loss.saturated(y[0], weights) * weights.sum()
+
+    def improve(
+        self, state: State, prior: Prior, n_steps: int, goal: float
+    ) -> tuple[int, np.ndarray]:
+        """As `descend`. Under constraints, it is a step of projected Newton."""
+        if not self._is_constrained:
+            return descend(self.design, self.layout, self.targets, prior, state, n_steps, goal)
+        gradient = self.pulled_back(state.slopes - _mean_share(state))[0]
+        is_held = (state.coef[0] == 0) & (self.directions * gradient > 0)
+        stiff = prior._replace(variance=np.where(is_held, HELD, 1) * prior.variance)
+        free = state.copy()
+        result = descend(self.design, self.layout, self.targets, stiff, free, n_steps, goal)
+        free.coef[:, is_held] = 0
+        self._project(state, free, prior)
+        return result
+
+    def _project(self, state: State, free: State, prior: Prior) -> None:
+        """Move `state` towards `free`, with jumps stopped at zero, as far as that gains."""
+        before = derive(self.targets, state)[0] + prior.value(state.coef)
+        counts = self.design.histogram(state.bends[0]) / state.bends[0].sum()
+        for length in 0.5 ** np.arange(MAX_BACKTRACKS):
+            unbound = state.coef + length * (free.coef - state.coef)
+            coef = np.where(self.directions * unbound < 0, 0, unbound)
+            intercept = state.intercept + length * (free.intercept - state.intercept)
+            # Stopping a jump shifts all that follows it, which the intercept takes back.
+            trial = self.state_at(coef, intercept + self.tables(unbound - coef) @ counts)
+            if derive(self.targets, trial)[0] + prior.value(coef) <= before + 1e-13 * abs(before):
+                for old, new in zip(state, trial, strict=True):
+                    old[:] = new
+                return
+
+    def approach(self, state: State, prior: Prior, goal: float, max_steps: int) -> None:
+        """A fit that is close enough to be validated, and is not certified."""
+        for _ in range(0, max_steps, self._run_length):
+            n_steps = self.improve(state, prior, self._run_length, goal)[0]
+            if n_steps < (1 if self._is_constrained else self._run_length):
+                return
+
+    def solve(self, state: State, prior: Prior, goal: float, max_steps: int) -> tuple[float, int]:
+        """Iterate until the gap is at most `goal`. Returns the gap and the iterations."""
+        n_done, square_goal, length = 0, goal, self._run_length
+        while (gap := self.gap(state, prior)) > goal and n_done < max_steps:
+            square_goal /= 10
+            n_steps = min(length, max_steps - n_done)
+            n_done += max(self.improve(state, prior, n_steps, square_goal)[0], 1)
+            # A restart forgets the directions so far, which an ill-conditioned problem needs most.
+            length = min(round(1.5 * length), LONGEST_RUN * self._run_length)
+        return gap, n_done
+
+    @property
+    def _run_length(self) -> int:
+        return CONSTRAINED_RUN_LENGTH if self._is_constrained else RUN_LENGTH
+
+    def gap(self, state: State, prior: Prior) -> float:
+        """Primal minus dual, once the intercepts are at their best, where this puts them.
+
+        The dual point is the residuals, which then sum to zero, scaled to be within every cap.
+        """
+        self._settle_intercepts(state)
+        deviance, pearson = self.half_deviance(state), derive(self.targets, state)[1]
+        gradient = self.pulled_back(state.slopes)
+        # A force against a jump's constraint is borne by the constraint.
+        forces = np.linalg.norm(np.where(self.directions * gradient > 0, 0, gradient), axis=0)
+        scale = 1 / max(1.0, (forces / prior.cap).max())
+        divergence = np.fmin(
+            self.loss.divergence_bound((1 - scale) ** 2 * pearson, 0.0), (1 - scale) * deviance
+        )
+        penalty, conjugate = prior.value(state.coef), prior.variance @ (scale * forces) ** 2 / 2
+        gap = divergence + penalty + conjugate + scale * np.vdot(gradient, state.coef)
+        # The dual point 0 has value 0.
+        return float(max(np.fmin(gap, deviance + penalty), 0.0))
+
+    def _settle_intercepts(self, state: State) -> None:
+        _, y, weights = self.targets
+        for _ in range(MAX_INTERCEPT_STEPS):
+            derive(self.targets, state)
+            slopes, hessian = state.slopes.sum(axis=1), np.diag(state.bends.sum(axis=1))
+            if (np.abs(slopes) <= 1e-13 * np.abs(state.slopes).sum()).all():
+                return
+            if len(y) > 1:
+                masses = state.slopes + weights * y
+                hessian = np.diag(masses.sum(axis=1)) - (masses / weights) @ masses.T
+            shifts = np.linalg.lstsq(hessian, -slopes, rcond=1e-12)[0]
+            state.intercept[:] += shifts
+            state.scores[:] += shifts[:, None]
+
+
+def _mean_share(state: State) -> np.ndarray:
+    """What a Newton step of the intercept would take from the rows' slopes."""
+    return state.bends * (state.slopes.sum() / state.bends.sum())
