@@ -47,8 +47,11 @@ def speed() -> pd.DataFrame:
         train, test = load_tabular(name).split(0)
         for size in (10, 40):
             line = {}
-            ours, theirs = BinarsityClassifierCV(max_jumps=size), SparseLogOdds(size)
-            for who, model in {"ours": ours, "fastsparse": theirs}.items():
+            models: dict[str, Any] = {
+                "ours": BinarsityClassifierCV(max_jumps=size),
+                "fastsparse": SparseLogOdds(size),
+            }
+            for who, model in models.items():
                 line[f"{who} s"] = timed(model, train.X, train.y)
                 proba = model.predict_proba(test.X)[:, 1]
                 line[f"{who} AUC"] = roc_auc_score(test.y, proba)

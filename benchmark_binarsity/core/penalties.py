@@ -56,10 +56,7 @@ class Penalty(NamedTuple):
         return self._replace(strengths=self.strengths * alpha)
 
     def value(self, coef: np.ndarray) -> float:
-        total = _value_without_stars(self, coef)
-        for span in self._star_spans():
-            total += self.strengths[span.start] * np.abs(coef[span] - np.median(coef[span])).sum()
-        return float(total)
+        return _value(self, coef)
 
     def dual_norms(self, gradient: np.ndarray) -> np.ndarray:
         """For each block, the factor on this penalty at which it would just stay flat."""
@@ -67,13 +64,7 @@ class Penalty(NamedTuple):
 
     def jump_mask(self, coef: np.ndarray) -> np.ndarray:
         """Bins that differ from the bin before, or levels that differ from the centre."""
-        mask = np.empty(len(coef), bool)
-        np.not_equal(coef[1:], coef[:-1], out=mask[1:])
-        mask[self.starts[:-1]] = False
-        for span in self._star_spans():
-            middle = (span.stop - span.start) // 2
-            mask[span] = coef[span] != np.partition(coef[span], middle)[middle]
-        return mask
+        return _jump_mask(self.starts, self.kinds, coef)
 
     def blocks_with(self, cuts: np.ndarray) -> np.ndarray:
         return np.logical_or.reduceat(cuts, self.starts[:-1]).nonzero()[0]
@@ -90,11 +81,14 @@ class Penalty(NamedTuple):
         excess levels share a cell, those with the smallest `sizes` first.
         """
         cell_of, cell_starts = _cut_into_cells(self, cuts, blocks, max_cells)
-        for block in blocks[self.kinds[blocks] == STAR]:
-            span = slice(self.starts[block], self.starts[block + 1])
-            first, n_cells = cell_starts[block], cell_starts[block + 1] - cell_starts[block]
-            order = np.lexsort((-sizes[span], ~cuts[span]))
-            cell_of[span][order] = first + np.minimum(np.arange(len(order)), n_cells - 1)
+        stars = blocks[self.kinds[blocks] == STAR]
+        if len(stars):
+            lengths = np.diff(self.starts)[stars]
+            owners = np.repeat(stars, lengths)
+            ranks = np.arange(len(owners)) - np.repeat(lengths.cumsum() - lengths, lengths)
+            bins = self.starts[owners] + ranks
+            in_order = bins[np.lexsort((-sizes[bins], ~cuts[bins], owners))]
+            cell_of[in_order] = np.minimum(cell_starts[owners] + ranks, cell_starts[owners + 1] - 1)
         return cell_of, cell_starts
 
     def merged(self, cuts: np.ndarray, blocks: np.ndarray) -> tuple["Penalty", np.ndarray]:
@@ -102,16 +96,13 @@ class Penalty(NamedTuple):
 
         Only chains can be merged; other kinds keep all their bins if they are among `blocks`.
         """
+        is_whole = np.zeros(len(self.kinds), bool)
+        is_whole[blocks] = self.kinds[blocks] != CHAIN
+        cuts |= np.repeat(is_whole, self.starts[1:] - self.starts[:-1])
         cuts[self.starts[:-1]] = True
-        for block in blocks[self.kinds[blocks] != CHAIN]:
-            cuts[self.starts[block] : self.starts[block + 1]] = True
         firsts = cuts.nonzero()[0]
         starts = firsts.searchsorted(self.starts)
         return Penalty(starts, self.kinds, self.directions, self.strengths[firsts]), firsts
-
-    def _star_spans(self) -> list[slice]:
-        stars = (self.kinds == STAR).nonzero()[0]
-        return [slice(self.starts[block], self.starts[block + 1]) for block in stars]
 
 
 def recentre(
@@ -165,7 +156,40 @@ def prox_step(
 
 
 @kernel()
-def _value_without_stars(penalty: Penalty, coef: np.ndarray) -> float:
+def _star_centre(values: np.ndarray) -> float:
+    """The upper median. After a prox, most levels are at it, which settles this in few passes."""
+    middle, low, high = len(values) // 2, -np.inf, np.inf
+    for step in range(len(values)):
+        # Strides of a large prime try each level once, in an order that sorted values do not have.
+        guess = values[step * 2_654_435_761 % len(values)]
+        if low < guess < high:
+            n_below = n_equal = 0
+            for value in values:
+                n_below += value < guess
+                n_equal += value == guess
+            if n_below <= middle < n_below + n_equal:
+                return guess
+            low, high = (low, guess) if n_below > middle else (guess, high)
+    return np.nan
+
+
+@kernel()
+def _jump_mask(starts: np.ndarray, kinds: np.ndarray, coef: np.ndarray) -> np.ndarray:
+    mask = np.zeros(len(coef), np.bool_)
+    for block in range(len(kinds)):
+        start, stop = starts[block], starts[block + 1]
+        if kinds[block] == STAR:
+            centre = _star_centre(coef[start:stop])
+            for k in range(start, stop):
+                mask[k] = coef[k] != centre
+        else:
+            for k in range(start + 1, stop):
+                mask[k] = coef[k] != coef[k - 1]
+    return mask
+
+
+@kernel()
+def _value(penalty: Penalty, coef: np.ndarray) -> float:
     starts, kinds, _, strengths = penalty
     total = 0.0
     for block in range(len(kinds)):
@@ -173,7 +197,11 @@ def _value_without_stars(penalty: Penalty, coef: np.ndarray) -> float:
         if kinds[block] == CHAIN:
             for k in range(start + 1, stop):
                 total += strengths[k] * abs(coef[k] - coef[k - 1])
-        elif kinds[block] == GROUP:
+        elif kinds[block] == STAR:
+            centre = _star_centre(coef[start:stop])
+            for k in range(start, stop):
+                total += strengths[start] * abs(coef[k] - centre)
+        else:
             mean, square = 0.0, 0.0
             for k in range(start, stop):
                 mean += (coef[k] - coef[start]) / (stop - start)

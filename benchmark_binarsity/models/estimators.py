@@ -293,9 +293,10 @@ class BinarsityClassifierCV(Classifier):
     Parameters
     ----------
     alphas : int or array-like, default=20
-        The values of α to try, or how many, from the one that flattens every feature
-        down to 0.045·sd(y)/√n. If the lowest of those is the best, six lower ones
-        follow.
+        The values of α to try, or the length of a grid from the one that flattens every
+        feature down to 0.045·sd(y)/√n. A grid is walked with long strides at its top,
+        and only until the score has turned; if it is still rising at the end, up to six
+        lower values follow.
     cv : int, splitter or list of splits, default=5
         A number gives shuffled folds, stratified for classes. Each fold finds its own
         bins and pairs; only the grid of α is set from all the rows.
@@ -464,9 +465,10 @@ class BinarsityRegressorCV(Regressor):
     Parameters
     ----------
     alphas : int or array-like, default=20
-        The values of α to try, or how many, from the one that flattens every feature
-        down to 0.045·sd(y)/√n. If the lowest of those is the best, six lower ones
-        follow.
+        The values of α to try, or the length of a grid from the one that flattens every
+        feature down to 0.045·sd(y)/√n. A grid is walked with long strides at its top,
+        and only until the score has turned; if it is still rising at the end, up to six
+        lower values follow.
     cv : int, splitter or list of splits, default=5
         A number gives shuffled folds, stratified for classes. Each fold finds its own
         bins and pairs; only the grid of α is set from all the rows.

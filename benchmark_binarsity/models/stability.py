@@ -22,6 +22,7 @@ from .fitted.model import FittedModel
 from .fitting.fit import fit
 from .fitting.rows import Rows
 from .fitting.size_selection import SizeChoice, fit_small
+from .fitting.smooth.selection import fit_smooth
 from .fitting.training import Binned
 
 # Odd, so that one of them is the median.
@@ -172,9 +173,10 @@ def _refit(estimator: Any, rows: Rows) -> FittedModel:
     model = fitted_model(estimator)
     settings = replace(parameters.fit_settings(estimator, rows), n_threads=1, verbose=False)
     binned = Binned(rows, settings)
-    if (limits := parameters.size_limits(estimator)) is None:
-        return fit(binned, model.alpha, model.pair_alpha)
-    return fit_small(binned, limits, SizeChoice(estimator.binarsity_, model.alpha))
+    if (limits := parameters.size_limits(estimator)) is not None:
+        return fit_small(binned, limits, SizeChoice(estimator.binarsity_, model.alpha))
+    refit = fit_smooth if getattr(estimator, "smooth", False) else fit
+    return refit(binned, model.alpha, model.pair_alpha)
 
 
 def _seen_again(

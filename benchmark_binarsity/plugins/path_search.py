@@ -11,9 +11,9 @@ from ..models.fitted.model import class_probabilities
 from ..models.fitting.fit import auto_alpha
 from ..models.fitting.pairs import PairFit
 from ..models.fitting.rows import Rows
-from ..models.fitting.selection import FURTHER_DOWN, alpha_grid, choose_pair_alpha
+from ..models.fitting.selection import FURTHER_DOWN, alpha_walk, choose_pair_alpha
 from ..models.fitting.training import AdditiveFit, Binned
-from ..models.fitting.validation import PAIR_ALPHAS, AlphaPath, Fold, is_past_best
+from ..models.fitting.validation import PAIR_ALPHAS, AlphaPath, Fold, PathTest, is_past_best
 from .budget import Budget, check_time
 from .protocol import PredictionProblem
 from .scores import auc, minus_log_loss
@@ -30,6 +30,19 @@ STEPS_A_FIT = 3
 
 def read_rows(estimator: Any, data: Data) -> Rows:
     return parameters.training_rows(estimator, data.X, data.y, exposure=data.exposure)
+
+
+def _walk(search: Search, alphas: np.ndarray, is_done: PathTest, n_bins: int, n_later: int) -> None:
+    n_earlier = len(search.trials)
+
+    def has_ended(scores: np.ndarray) -> bool:
+        return is_done(search.trials[-1].settings["alpha"], scores[n_earlier:])
+
+    # The lowest values are seldom reached, so no fold is given up to leave time for them.
+    for stretch in np.split(alphas, [-len(FURTHER_DOWN)]):
+        search.run([{"alpha": alpha, "n_bins": n_bins} for alpha in stretch], n_later, has_ended)
+        if search.is_cut_short or has_ended(search.scores):
+            return
 
 
 class PathSearch:
@@ -55,16 +68,12 @@ class PathSearch:
             self._open.clear()
             binned = Binned(self._rows, replace(self._settings, n_bins=n_bins))
             automatic = {"alpha": auto_alpha(binned, self._noise), "n_bins": n_bins}
-            is_short = length <= len(NEAR_AUTO)
-            if is_short:
-                alphas = automatic["alpha"] * np.sort(NEAR_AUTO[:length])[::-1]
-            else:
-                alphas = alpha_grid(binned, self._noise, length)
             n_later = length * (len(bin_counts) - position)
-            search.run([{"alpha": alpha, "n_bins": n_bins} for alpha in alphas], n_later)
-            if search.ends_on_its_best and not (is_short or search.is_cut_short):
-                further = alphas[-1] * FURTHER_DOWN
-                search.run([{"alpha": alpha, "n_bins": n_bins} for alpha in further], n_later)
+            if length <= len(NEAR_AUTO):
+                alphas = automatic["alpha"] * np.sort(NEAR_AUTO[:length])[::-1]
+                search.run([{"alpha": alpha, "n_bins": n_bins} for alpha in alphas], n_later)
+            else:
+                _walk(search, *alpha_walk(binned, self._noise, length), n_bins, n_later)
             if search.is_cut_short:
                 break
         self._budget.notes += search.limits()
@@ -81,7 +90,7 @@ class PathSearch:
         alphas = np.append(np.inf, self._noise * PAIR_ALPHAS)
         search.run(
             [main | {"interaction_alpha": alpha} for alpha in alphas],
-            is_done=lambda scores: is_past_best(np.nan_to_num(scores)),
+            is_done=is_past_best,
         )
         self._budget.notes += search.limits("strengths of its pairs")
         n_usable = len(search.trials)

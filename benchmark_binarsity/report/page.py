@@ -100,7 +100,8 @@ def _learned(rows: pd.DataFrame) -> dict[str, Any]:
         unit = {"regression": "the prediction", "count": "the log rate"}
         unit["binary"] = f"the log-odds of class {shapes[0].get('class')}"
         about = {"method": name}
-        about["unit"] = unit.get(rows["kind"].iloc[0], "each class's log-odds against the rest")
+        by_class = "score in the softmax" if "smooth=True" in name else "log-odds against the rest"
+        about["unit"] = unit.get(rows["kind"].iloc[0], f"each class's {by_class}")
         if shapes[-1]["type"] == "table":
             lines = [
                 (term, region, number(effect), f"{share:.1%}")

@@ -110,7 +110,7 @@ def test_a_version_1_file_still_opens():
         (lambda text: text[: len(text) // 2], "truncated"),
         (lambda text: "", "truncated"),
         (lambda text: "[1]", "not a saved binarsity model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), "version 99.*upgrade"),
         (lambda text: text.replace('"edges": [', '"edges": [-5, ', 1), "damaged.*do not match"),
         (lambda text: text.replace('"cells": [[0', '"cells": [[900', 1), "damaged.*pair"),
         (lambda text: json.dumps(json.loads(text) | {"outputs": []}), "damaged"),

@@ -70,7 +70,7 @@ def test_parallel_folds_and_the_progress_bar(customers, capsys):
     assert_array_equal(
         BinarsityClassifierCV(5, n_jobs=2, verbose=1).fit(*customers).coef_, quiet.coef_
     )
-    assert "25/25" in capsys.readouterr().err
+    assert f"α: {len(quiet.cv_results_['alphas'])}it" in capsys.readouterr().err
 
 
 def test_a_class_that_a_fold_lacks(rng):
@@ -81,8 +81,33 @@ def test_a_class_that_a_fold_lacks(rng):
 def test_the_path_goes_on_while_it_is_still_rising(rng):
     X = rng.integers(0, 20, (2000, 2))
     noiseless, noise = (BinarsityRegressorCV(6).fit(X, y) for y in (X[:, 0] % 3, rng.random(2000)))
-    assert [len(model.cv_results_["alphas"]) for model in (noiseless, noise)] == [12, 6]
+    assert len(noiseless.cv_results_["alphas"]) == 12
+    assert len(noise.cv_results_["alphas"]) < 6
     assert_allclose(noiseless.predict(X), X[:, 0] % 3, atol=0.01)
+
+
+@pytest.mark.parametrize("kind", ["binary", "regression"])
+def test_ending_the_path_early_loses_nothing_against_the_whole_grid(kind):
+    X, y = additive_arrays(1500, 8, kind)
+    make = BinarsityClassifierCV if kind == "binary" else BinarsityRegressorCV
+    early = make().fit(X, y)
+    alphas = early.cv_results_["alphas"]
+    further = alphas[-1] * (alphas[-1] / alphas[-2]) ** np.arange(1, 8)
+    whole = make(np.append(alphas, further)).fit(X, y)
+    assert len(alphas) < 20
+    assert len(whole.cv_results_["alphas"]) == len(alphas) + 7
+    assert early.alpha_ == whole.alpha_
+
+
+def test_a_path_too_large_to_hold_at_once_chooses_the_same(rng, monkeypatch):
+    X = rng.random((900, 3))
+    y = np.digitize(X[:, 0] + 0.2 * rng.standard_normal(900), [0.3, 0.7])
+    together = BinarsityClassifierCV(tol=1e-8).fit(X, y)
+    monkeypatch.setattr("benchmark_binarsity.models.fitting.validation.MAX_OPEN_SCORES", 0)
+    apart = BinarsityClassifierCV(tol=1e-8).fit(X, y)
+    scores = together.cv_results_["scores"]
+    assert_allclose(apart.cv_results_["scores"][:, : scores.shape[1]], scores, atol=1e-3)
+    assert apart.alpha_ == together.alpha_
 
 
 def test_a_table_with_nothing_in_it_gets_a_plain_grid(rng):

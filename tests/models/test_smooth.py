@@ -9,7 +9,12 @@ from scipy import special
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
 
-from benchmark_binarsity import BinarsityClassifierCV, BinarsityRegressorCV, load_model
+from benchmark_binarsity import (
+    BinarsityClassifierCV,
+    BinarsityRegressorCV,
+    cut_stability,
+    load_model,
+)
 from benchmark_binarsity.multilabel import TopKClassifier
 
 
@@ -33,6 +38,15 @@ def test_a_true_step_stays_sharp_beside_a_slope(rng):
     assert jumps[40] == pytest.approx(2, abs=0.15)
     assert np.delete(jumps, 40).sum() == pytest.approx(1, abs=0.2)
     assert 1 <= model.binarsity_ < np.count_nonzero(jumps) / 3
+
+
+def test_resamples_are_fitted_with_their_smooth_part_too(rng):
+    x = rng.integers(0, 6, (1000, 1))
+    y = 2.0 * (x[:, 0] > 2) + 0.5 * rng.standard_normal(1000)
+    table = cut_stability(BinarsityRegressorCV(smooth=True).fit(x, y), x, y, n_resamples=10)
+    step = table.set_index("cut").loc[2.5]
+    assert step["frequency"] == 1
+    assert 1.7 < step["step_low"] < step["step_high"] < 2.3
 
 
 def test_each_feature_gets_its_own_strength(rng):

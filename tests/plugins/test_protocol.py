@@ -82,6 +82,15 @@ def test_the_small_plugin_is_the_cv_estimator():
     assert_array_equal(result["model"].predict(data.X), model.predict(data.X))
 
 
+def test_the_smooth_plugin_is_the_cv_estimator():
+    data, options = table("count", 900), {"smooth": True, "interactions": 2}
+    result, _ = fit("prediction_binarsity", data, options, budget=None)
+    train = data.split(0)[0]
+    model = BinarsityRegressorCV(loss="poisson", cv=train.folds(3, 0), **options)
+    model.fit(train.X, train.y, exposure=train.exposure)
+    assert_array_equal(result["model"].predict(data.X), model.predict(data.X))
+
+
 def test_a_missing_peer_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr(base, "find_spec", lambda name: None)
     assert "pip install '.[tick]'" in prepare("optimization_tick", table("binary"))[2]

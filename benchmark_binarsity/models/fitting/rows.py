@@ -45,6 +45,9 @@ class Rows:
         table = self.table.take(rows)
         return replace(self, table=table, target=lambda k: self.target(k)[rows], **taken)
 
+    def without_values(self) -> "Rows":
+        return replace(self, table=replace(self.table, matrix=None, columns={}))
+
     def with_weight(self) -> "Rows":
         if self.weights is None or self.weights.all():
             return self

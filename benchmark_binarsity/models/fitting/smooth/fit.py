@@ -36,7 +36,9 @@ MAX_FOLD_STEPS, MAX_STEPS = 90, 5000
 class SmoothFit:
     """All outputs at once. Calls of `outputs` start from where the last one ended."""
 
-    def __init__(self, binned: Binned, check_time: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, binned: Binned, pairs: int | list[tuple[int, int]], check_time: Callable[[], None]
+    ) -> None:
         self.binned, self._check_time = binned, check_time
         self.grids: list[Grid] = []
         self._additive: SmoothFit | None = None  # this fit before its pairs
@@ -54,8 +56,8 @@ class SmoothFit:
         first = np.full(len(parts), FIRST_SIGNAL / binned.design.n_blocks / curvature)
         self._strengths = Strengths(problem, self._state, first)
         self._strengths.learn(self._state, MAIN_UPDATES, check_time)
-        if binned.settings.pairs:
-            self._find_pairs(binned.settings.pairs)
+        if pairs:
+            self._find_pairs(pairs)
 
     def _constant_scores(self, has_parts: bool) -> np.ndarray | None:
         """The intercepts, where no column varies or the target does not."""
@@ -157,8 +159,8 @@ class SmoothFit:
             problem.approach(
                 state, prior, CLOSE_ENOUGH * self._strengths.dispersion, MAX_FOLD_STEPS
             )
-        summary = {"n_jumps": int(prior.has_step(state.coef).sum()), "gap": gap / n_rows}
-        return [replace(each, n_iter=n_iter, **summary) for each in self._tabulate(is_final)]
+        n_steps, outputs = int(prior.has_step(state.coef).sum()), self._tabulate(is_final)
+        return [replace(each, n_jumps=n_steps, gap=gap / n_rows, n_iter=n_iter) for each in outputs]
 
     def _tabulate(self, is_final: bool) -> list[Output]:
         binned, problem, state = self.binned, self._strengths.problem, self._state

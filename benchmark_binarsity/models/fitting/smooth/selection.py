@@ -32,10 +32,9 @@ def select_smooth(
 def fit_smooth(
     binned: Binned, alpha: float, pair_alpha: float, check_time: Callable[[], None] = lambda: None
 ) -> FittedModel:
-    if pair_alpha == np.inf:
-        binned.settings = replace(binned.settings, pairs=0)
+    pairs = 0 if pair_alpha == np.inf else binned.settings.pairs
     with threadpool_limits(1, "blas"):  # its matrices are too small for threads
-        fit = SmoothFit(binned, check_time)
+        fit = SmoothFit(binned, pairs, check_time)
         outputs = fit.outputs(alpha, pair_alpha, is_final=True)
     model = binned.model(outputs, alpha, pair_alpha if fit.grids else np.inf)
     return replace(model, is_joint=len(outputs) > 1)
@@ -93,12 +92,12 @@ class _Walk:
     ) -> None:
         def prepare(split: Sequence[np.ndarray]) -> tuple[Fold, SmoothFit]:
             fold = Fold(rows, sampled(split), replace(settings, n_threads=1), search.scorer)
-            return fold, SmoothFit(fold.binned, check_time)
+            return fold, SmoothFit(fold.binned, settings.pairs, check_time)
 
         self._n_threads, self._report = settings.n_threads, report
-        self._folds, self._fits = zip(
-            *thread_map(prepare, search.splits, self._n_threads), strict=True
-        )
+        prepared = thread_map(prepare, search.splits, self._n_threads)
+        self._folds = [fold for fold, _ in prepared]
+        self._fits: Sequence[SmoothFit] = [fit for _, fit in prepared]
         # For each two factors that were tried: the folds' scores, their jumps, and their fits.
         self._tried: dict[tuple[float, float], tuple[np.ndarray, float, Sequence[SmoothFit]]] = {}
 
