@@ -20,7 +20,13 @@ from benchmark_binarsity.optim.newton import Newton
 from benchmark_binarsity.plugins.optimization import OptimizationProblem
 from benchmark_binarsity.plugins.task import BaseTask
 
-USUAL_LOSS = {"binary": "logistic", "regression": "gaussian", "count": "poisson"}
+USUAL_LOSS = {
+    "binary": "logistic",
+    "regression": "gaussian",
+    "count": "poisson",
+    "gamma": "gamma",
+    "tweedie": "tweedie",
+}
 CERTIFIED_TOL = 1e-11
 
 

@@ -12,7 +12,7 @@ from benchmark_binarsity.plugins.diagnostics import calibration, gain_over_const
 from benchmark_binarsity.plugins.model_size import count_regions, pickled_bytes
 from benchmark_binarsity.plugins.prediction import settings_as_text
 from benchmark_binarsity.plugins.protocol import Fitted, PredictionProblem
-from benchmark_binarsity.plugins.scores import auc, poisson_deviance
+from benchmark_binarsity.plugins.scores import auc, row_deviances
 from benchmark_binarsity.plugins.task import BaseTask
 from benchmark_binarsity.report.shapes import strongest_shapes
 
@@ -74,5 +74,5 @@ def _scores(test: Data, predicted: np.ndarray) -> dict[str, float]:
     rmse = metrics.root_mean_squared_error(test.y, means)
     return {
         "rmse": rmse,
-        "deviance": poisson_deviance(test.y, means) if test.kind == "count" else rmse**2,
+        "deviance": float(row_deviances(test, predicted).mean()),
     }

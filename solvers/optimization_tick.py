@@ -16,6 +16,8 @@ class Solver(OptimizationSolver):
     def why_skip(self, problem: OptimizationProblem) -> str | None:
         if problem.penalty == "group-lasso" or (problem.weights != 1).any():
             return "tick's binarsity penalty is unweighted total variation"
+        if problem.loss in ("gamma", "tweedie"):
+            return "tick has no such loss"
         return "tick has no safe step for the Poisson loss" if problem.loss == "poisson" else None
 
     def iterate(self, problem: OptimizationProblem) -> Iterator[tuple[np.ndarray, float]]:

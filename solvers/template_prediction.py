@@ -14,7 +14,8 @@ class Solver(PredictionSolver):
     encoding = "scaled"
 
     def get_estimator(self, data: Any) -> Any:
-        # data.kind is "binary", "multiclass", "regression" or "count". None skips the data set.
+        # data.kind is "binary", "multiclass", "regression", "count", "gamma" or "tweedie".
+        # None skips the data set.
         if data.has_classes:
             return KNeighborsClassifier()
         return KNeighborsRegressor() if data.kind == "regression" else None

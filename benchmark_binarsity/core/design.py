@@ -78,7 +78,7 @@ class Design(NamedTuple):
 
     def histogram(self, values: np.ndarray, first: int = 0) -> np.ndarray:
         """The sum in each bin of the values of the rows from `first` on."""
-        totals = np.zeros(self.n_coefs)
+        totals = np.zeros(self.n_coefs, np.result_type(values, float))
         for start in range(0, len(values), 16 * TILE_ROWS):
             add_histograms(self, values[start : start + 16 * TILE_ROWS], first + start, totals)
         return totals

@@ -14,14 +14,22 @@ def duality_gap(problem: Problem, penalty: Penalty, point: Point) -> float:
     zero, then scaled into the penalty's dual ball. The gap is then the penalty's Fenchel–Young
     gap plus the loss's divergence between the fitted means and those the dual point implies.
 
-    Without a penalty there is no such point, and the gradient's norm stands in, in the same units.
+    For jumps with no penalty there is no such point, and their gradient's norm stands in, in the
+    same units.
     """
-    if not penalty.strengths.any():
-        step = prox_step(penalty, point.coef, point.gradient, point.curvature) - point.coef
-        square = dot(point.curvature, step**2) - point.intercept_slope * point.intercept_step
-        return float(np.sqrt(square * max(problem.null.loss, 0)))
+    if penalty.strengths.all():
+        return _gap(problem, penalty, point, point.gradient)
+    is_free = penalty.strengths == 0
+    step = prox_step(penalty, point.coef, point.gradient, point.curvature) - point.coef
+    square = dot(point.curvature * is_free, step**2) - point.intercept_slope * point.intercept_step
+    stand_in = float(np.sqrt(square * max(problem.null.loss, 0)))
+    if is_free.all():
+        return stand_in
+    return stand_in + _gap(problem, penalty, point, np.where(is_free, 0, point.gradient))
 
-    scale = 1 / max(1.0, penalty.dual_norms(point.gradient).max())
+
+def _gap(problem: Problem, penalty: Penalty, point: Point, gradient: np.ndarray) -> float:
+    scale = 1 / max(1.0, penalty.dual_norms(gradient).max())
     shift = point.intercept_step
     shift_square = -point.intercept_slope * shift
     chi_square = scale * (2 - scale) * shift_square
@@ -33,6 +41,6 @@ def duality_gap(problem: Problem, penalty: Penalty, point: Point) -> float:
         bound(chi_square, shift), (1 - scale) * point.loss + scale * bound(shift_square, shift)
     )
     value = penalty.value(point.coef)
-    gap = divergence + value + scale * dot(point.gradient, point.coef)
+    gap = divergence + value + scale * dot(gradient, point.coef)
     # The dual point 0 has value 0.
     return float(max(np.fmin(gap, point.loss + value), 0.0))

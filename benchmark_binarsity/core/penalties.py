@@ -59,8 +59,13 @@ class Penalty(NamedTuple):
         return _value(self, coef)
 
     def dual_norms(self, gradient: np.ndarray) -> np.ndarray:
-        """For each block, the factor on this penalty at which it would just stay flat."""
+        """For each penalised block, the factor on its penalty at which it would just stay flat."""
         return _dual_norms(self, gradient)
+
+    def freed(self, blocks: list[int]) -> "Penalty":
+        """With no penalty on these chains. Their monotone constraints stay."""
+        is_free = np.isin(np.arange(len(self.kinds)), blocks)
+        return self.scaled(np.repeat(~is_free, np.diff(self.starts)))
 
     def jump_mask(self, coef: np.ndarray) -> np.ndarray:
         """Bins that differ from the bin before, or levels that differ from the centre."""
@@ -222,7 +227,7 @@ def _dual_norms(penalty: Penalty, gradient: np.ndarray) -> np.ndarray:
             for k in range(stop - 1, start, -1):
                 running += gradient[k]
                 push = -directions[block] * running if directions[block] else abs(running)
-                if push > norm * strengths[k]:
+                if push > norm * strengths[k] and strengths[k] > 0:
                     norm = push / strengths[k]
         elif stop - start > 1:
             for k in range(start, stop):

@@ -95,6 +95,16 @@ class Problem:
         residual_error = 1e-15 * abs(self.null.intercept) * np.sqrt(self.null.intercept_curvature)
         return float(1e-14 * size + residual_error * (np.sqrt(abs(size)) + 10 * residual_error))
 
+    def dispersion(self, point: Point) -> float:
+        """The variance of a row's slope over its curvature."""
+        if self.loss.is_canonical:
+            return self.loss.dispersion(point.pearson)
+        # Row by row, as in `pearson`, the ratio would be ruled by the smallest costs.
+        rows = np.empty(self.design.n_rows, np.complex128)
+        self.fill_rows(point, rows)
+        weights = 1.0 if self.weights is None else np.where(self.weights > 0, self.weights, 1)
+        return float((rows.real**2 / weights).sum() / rows.imag.sum())
+
     def alpha_max(self, penalty: Penalty) -> float:
         """The smallest factor on the penalty at which every block is flat."""
         return float(penalty.dual_norms(self.null.gradient).max())

@@ -55,6 +55,10 @@ def _csv(**options: Any) -> Reader:
     return lambda path, _: pd.read_csv(path, **options)
 
 
+def _parquet(path: Path, _: int | None) -> pd.DataFrame:
+    return pd.read_parquet(path)
+
+
 def _zipped_csv(member: str, **options: Any) -> Reader:
     def read(path: Path, _: int | None) -> pd.DataFrame:
         with zipfile.ZipFile(path) as archive:
@@ -150,6 +154,13 @@ CATALOGUE = {
              "https://www.openml.org/data/v1/download/20649148/freMTPL2freq.arff",
              "md5:f8875568bf0ca622929105197e2db613"),
         File("count/freMTPL2freq.csv.gz", _csv()),
+    )),
+    # These two come from R packages, and have no download.
+    "fremtpl2-costs": Entry("gamma", "ClaimAmount", files=(
+        File("insurance/freMTPL2sev.parquet", _parquet),
+    )),
+    "car-costs": Entry("tweedie", "claimcst0", exposure="exposure", files=(
+        File("insurance/dataCar.parquet", _parquet),
     )),
 }  # fmt: skip
 

@@ -12,9 +12,11 @@ from sklearn import model_selection
 
 from ..models.splitters import SPLITTERS
 
-Kind = Literal["binary", "multiclass", "regression", "count", "multilabel"]
+Kind = Literal["binary", "multiclass", "regression", "count", "gamma", "tweedie", "multilabel"]
 Split = tuple[np.ndarray, np.ndarray]
 
+# The kinds with a log link, and the power of the mean that their variance goes as.
+POWERS = {"count": 1.0, "gamma": 2.0, "tweedie": 1.5}
 TEST_SHARE = 0.33
 LATER_SHARE = 0.15
 OUTER_FOLDS = 3
@@ -28,7 +30,7 @@ class Unavailable(Exception):
 @dataclass(frozen=True)
 class Data:
     X: Any  # a DataFrame, or a sparse matrix for multi-label data
-    y: Any  # class numbers from 0, numbers, counts, or a sparse 0/1 matrix
+    y: Any  # class numbers from 0, numbers, counts, costs, or a sparse 0/1 matrix
     kind: Kind
     exposure: np.ndarray | None = None
     groups: np.ndarray | None = None  # rows of a group stay on one side of every split
@@ -48,6 +50,11 @@ class Data:
     @property
     def has_classes(self) -> bool:
         return self.kind in ("binary", "multiclass")
+
+    @property
+    def family(self) -> str | None:
+        """For a target with a log link, "poisson", "gamma" or "tweedie"; else None."""
+        return "poisson" if self.kind == "count" else self.kind if self.kind in POWERS else None
 
     @property
     def n_classes(self) -> int:

@@ -27,7 +27,7 @@ def find_hints(data: Data, target_names: list[str], time_column: str | None) -> 
     targets = _targets(sample)
     leaks, texts, identifiers = [], [], []
     for name, column in sample.X.items():
-        explained = _explained(column, targets, data.kind in ("regression", "count"))
+        explained = _explained(column, targets, data.kind == "regression" or bool(data.family))
         if explained.max() >= LEAK:
             leaks.append((name, target_names[explained.argmax()]))
         if _is_free_text(column):

@@ -57,6 +57,8 @@ def download(file: File) -> Path:
     name = Path(file.name).name
     mirror = os.environ.get("BINARSITY_MIRROR")
     url = f"{mirror.rstrip('/')}/{name}" if mirror else file.url
+    if url is None:
+        raise Unavailable(f"{file.name} is not in BINARSITY_DATA, and it has no download.")
     try:
         path = pooch.retrieve(
             url, file.checksum, fname=name, path=download_folder(), progressbar=True

@@ -18,11 +18,14 @@ from ..core.checks import check_choice
 from . import parameters, saving
 from .columns.table import indexable, standardise
 from .fitted.model import FittedModel
+from .fitted.sql import DIALECTS
 from .fitting.fit import fit
+from .fitting.given_cuts import check_regions
 from .fitting.rows import Rows
 from .fitting.selection import select
 from .fitting.size_selection import select_small
 from .fitting.smooth.selection import select_smooth
+from .fitting.targets import check_offset
 from .fitting.training import Binned
 from .fitting.validation import Scorer
 
@@ -49,6 +52,13 @@ def checked_input(estimator: Any, X: Any) -> Any:
     """X in a standard container, once its columns are known to be those of the fit."""
     standard = standardise(X)
     validate_data(estimator, X, skip_check_array=True, reset=False)
+    if isinstance(standard, pd.DataFrame) and hasattr(estimator, "_model"):
+        # scikit-learn checks only labels that are text.
+        names = [feature.name for feature in estimator._model.binning.features]
+        labels = [str(label) for label in standard.columns]
+        for label, name in zip(labels, names, strict=True) if labels != names else ():
+            if label != name and label in names:
+                raise ValueError(f"X has the column {label!r} where the fit had {name!r}.")
     return standard
 
 
@@ -62,14 +72,16 @@ class BinarsityEstimator(BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Parameters that are newer than the pickle take their defaults.
-        signature = inspect.signature(type(self)).parameters.values()
+        classes = [cls for cls in type(self).__mro__[::-1] if issubclass(cls, BinarsityEstimator)]
+        signature = [each for cls in classes for each in inspect.signature(cls).parameters.values()]
         defaults = {each.name: each.default for each in signature if each.default is not each.empty}
         super().__setstate__(defaults | saving.upgraded_pickle(state))
 
     def effects(self) -> pd.DataFrame:
         """The whole model as a table.
 
-        Each feature's effects average zero over the training rows.
+        Each feature's effects average zero over the training rows. Each term's base is its
+        region with the most exposure, or else the most weight.
 
         Returns
         -------
@@ -77,7 +89,12 @@ class BinarsityEstimator(BaseEstimator):
             A row for each fused interval, group of levels, missing value and cell of a
             pair, with the columns `term`, `region`, `effect`, `count`, `feature`, `lower`,
             `upper` and `levels`. Those of a pair's second feature end in `_2`. Bounds of
-            dates are in seconds. With more than two classes, `class` comes first.
+            dates are in seconds. With more than two classes, `class` comes first. `count` is
+            the training rows' weight, and `exposure`, where the fit had it, their exposure.
+            `observed` and `fitted` are their mean target and prediction, for a unit of
+            exposure. `is_base` marks each term's base, and against it stands `relativity`
+            for a log link, `odds_ratio` for classes, or else `difference`. `attrs["base"]`
+            is the mean or the odds of a row with every term at its base.
 
         Examples
         --------
@@ -90,20 +107,22 @@ class BinarsityEstimator(BaseEstimator):
         """
         return fitted_model(self).effects()
 
-    def contributions(self, X: Any) -> pd.DataFrame:
+    def contributions(self, X: Any, *, offset: Any = None) -> pd.DataFrame:
         """Each row's score, term by term.
 
         Parameters
         ----------
         X : array-like, sparse matrix or DataFrame of shape (n_rows, n_columns)
             The same columns as in `fit`.
+        offset : float or array-like of shape (n_rows,), default=None
+            Added to each row's score. A model that was fitted with one needs it.
 
         Returns
         -------
         DataFrame
-            A column for the intercept, each feature and each pair. A row sums to its
-            log-odds, mean or log rate. With more than two classes, the columns are grouped
-            by class.
+            A column for the intercept, each feature, each pair and any offset. A row sums
+            to its log-odds, mean or log rate. With more than two classes, the columns are
+            grouped by class.
 
         Examples
         --------
@@ -114,21 +133,31 @@ class BinarsityEstimator(BaseEstimator):
         >>> list(model.contributions(X))
         ['(intercept)', 'age']
         """
-        return fitted_model(self).contributions(checked_input(self, X), parameters.n_threads(self))
+        model = fitted_model(self)
+        table = model.contributions(checked_input(self, X), parameters.n_threads(self))
+        if (offset := _offset(model, offset, len(table))) is not None:
+            table.insert(table.shape[1], "(offset)", offset, allow_duplicates=True)
+        return table
 
-    def to_sql(self, table: str | None = None) -> str | dict[Any, str]:
-        """The score as an expression in standard SQL.
+    def to_sql(
+        self, table: str | None = None, *, dialect: str | None = None
+    ) -> str | dict[Any, str]:
+        """The score as an SQL expression.
 
         Parameters
         ----------
         table : str, default=None
             Qualifies the columns' names.
+        dialect : {"sqlite", "duckdb", "postgresql"}, default=None
+            With one, time zones, spellings of dates, durations and NaN are read as Python
+            reads them. None is standard SQL, which takes dates in UTC and knows no NaN.
 
         Returns
         -------
         str or dict
             The log-odds, the mean or the log rate. With more than two classes, a dictionary
-            with an expression for each.
+            with an expression for each. A comment at its start says if an offset, or the
+            log of the exposure, is still to be added.
 
         Examples
         --------
@@ -139,7 +168,8 @@ class BinarsityEstimator(BaseEstimator):
         >>> 'WHEN "people"."age" <= 50.5e0 THEN' in model.to_sql("people")
         True
         """
-        return fitted_model(self).to_sql(table)
+        check_choice(dialect, "dialect", [None, *DIALECTS])
+        return fitted_model(self).to_sql(table, dialect)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as JSON, for `load_model`.
@@ -166,8 +196,17 @@ class BinarsityEstimator(BaseEstimator):
         """
         saving.save(self, fitted_model(self), path)
 
-    def _scores(self, X: Any) -> np.ndarray:
-        return fitted_model(self).scores(checked_input(self, X), parameters.n_threads(self))
+    def _scores(self, X: Any, offset: Any) -> np.ndarray:
+        model = fitted_model(self)
+        scores = model.scores(checked_input(self, X), parameters.n_threads(self))
+        offset = _offset(model, offset, len(scores))
+        return scores if offset is None else scores + offset[:, None]
+
+
+def _offset(model: FittedModel, offset: Any, n_rows: int) -> np.ndarray | None:
+    if offset is None and model.needs_offset:
+        raise ValueError("This model was fitted with an offset: pass offset=, or 0 for none.")
+    return None if offset is None else check_offset(offset, n_rows, len(model.outputs))
 
 
 def fitted_model(estimator: Any) -> FittedModel:
@@ -198,6 +237,7 @@ def train(
 ) -> tuple[FittedModel, dict[str, np.ndarray]]:
     """The model that the estimator's parameters ask for, and the paths if it cross-validates."""
     settings = parameters.fit_settings(estimator, rows)
+    check_regions(settings.cuts, rows)
     if not hasattr(estimator, "cv"):
         alphas = parameters.given_alphas(estimator)
         return fit(Binned(rows, settings), *alphas), {}
@@ -213,14 +253,18 @@ def _scorer(estimator: Any, rows: Rows, X: Any) -> Scorer:
     if not isinstance(estimator.scoring, str) and not callable(estimator.scoring):
         raise ValueError(f"scoring must be one name or scorer, not {estimator.scoring!r}.")
     scorer, y, weights = check_scoring(estimator, estimator.scoring), rows.y, rows.weights
-    if rows.offset is not None:
+    offset, exposure = rows.offset, rows.exposure
+    if exposure is not None:
         # A scorer cannot pass exposure on, so it gets rates, weighted by exposure.
-        exposure = np.exp(rows.offset)
         y, weights = y / exposure, exposure if weights is None else exposure * weights
+        offset = rows.offset - np.log(exposure)
 
     def score(model: FittedModel, held_out: np.ndarray) -> float:
         options = {} if weights is None else {"sample_weight": weights[held_out]}
         shell = holding(copy.copy(estimator), model)
+        if offset is not None and rows.has_offset:  # nor can it pass an offset on
+            scores = shell._scores
+            shell._scores = lambda X, _: scores(X, offset[held_out])
         return scorer(shell, _safe_indexing(X, held_out), y[held_out], **options)
 
     return score

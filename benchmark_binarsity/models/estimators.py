@@ -11,9 +11,15 @@ from .predicting import Classifier, Regressor
 
 @all_or_nothing
 def _fit(
-    estimator: Any, X: Any, y: Any, sample_weight: Any, exposure: Any = None, groups: Any = None
+    estimator: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    offset: Any,
+    exposure: Any = None,
+    groups: Any = None,
 ) -> Any:
-    rows = training_rows(estimator, X, y, sample_weight, exposure)
+    rows = training_rows(estimator, X, y, sample_weight, exposure, offset)
     return holding(estimator, *train(estimator, rows, X, groups))
 
 
@@ -50,6 +56,9 @@ class BinarsityClassifier(Classifier):
     categorical_features : array-like, default=None
         Names, positions or a mask of columns to treat as categories, besides those that
         hold text or have a categorical type.
+    cuts : dict, default=None
+        Columns and their cut-points, such as {"age": [25, 40]}. Each gets exactly these,
+        with no penalty. A value on a cut falls below it.
     monotonic_cst : dict or array-like, default=None
         +1 for an effect that may only rise, −1 for one that may only fall, and 0 for a
         free one. It does not bind missing values, and needs at most two classes.
@@ -114,6 +123,7 @@ class BinarsityClassifier(Classifier):
         max_iter: int | None = None,
         binning: str = "quantile",
         categorical_features: Any = None,
+        cuts: Any = None,
         monotonic_cst: Any = None,
         interactions: Any = 0,
         interaction_alpha: float | str = "auto",
@@ -124,7 +134,7 @@ class BinarsityClassifier(Classifier):
     ) -> None:
         _store(self, locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Self:
         """Bin the columns, and fit their effects.
 
         Parameters
@@ -135,6 +145,9 @@ class BinarsityClassifier(Classifier):
             The labels: text, numbers or booleans, of up to 1,000 classes.
         sample_weight : array-like of shape (n_rows,), default=None
             A weight of 3 counts as three rows, also for the n in α.
+        offset : float or array-like of shape (n_rows,), default=None
+            A known part of each row's score, on the scale of the link. Prediction then
+            needs one too.
 
         Returns
         -------
@@ -149,11 +162,11 @@ class BinarsityClassifier(Classifier):
         >>> BinarsityClassifier().fit(X, X["age"] > 50).classes_.tolist()
         [False, True]
         """
-        return _fit(self, X, y, sample_weight)
+        return _fit(self, X, y, sample_weight, offset)
 
 
 class BinarsityRegressor(Regressor):
-    """Least squares or Poisson regression with a step function for each feature.
+    """Least squares, Poisson, Gamma or Tweedie regression with a step function for each feature.
 
     Each feature is cut into bins, and a total-variation penalty fuses neighbouring bins.
 
@@ -163,9 +176,13 @@ class BinarsityRegressor(Regressor):
         The factor on the penalty: a larger one gives fewer jumps. "auto" needs no
         tuning. It is c·sd(y)/√n for n rows and p columns, with c = min(0.25·√(1 +
         50p/n), √(log(2p)/4)).
-    loss : {"squared_error", "poisson"}, default="squared_error"
-        "poisson" is for counts, with a log link. `fit`, `predict` and `score` then take
-        `exposure`.
+    loss : {"squared_error", "poisson", "gamma", "tweedie"}, default="squared_error"
+        "poisson" is for counts, "gamma" for costs above zero, and "tweedie" for costs
+        with zeros. They have a log link, and `fit`, `predict` and `score` then take
+        `exposure`. For the last two, sd(y) in α is divided by mean(y)^(power − 1).
+    power : float, default=1.5
+        For "tweedie", the variance goes as the mean to this power, between 1 and 2.
+        Gamma's is 2.
     n_bins : int, default=128
         The most bins that a feature gets, from 2 to 65,536.
     penalty_weights : {"uniform", "paper"}, default="uniform"
@@ -183,6 +200,9 @@ class BinarsityRegressor(Regressor):
     categorical_features : array-like, default=None
         Names, positions or a mask of columns to treat as categories, besides those that
         hold text or have a categorical type.
+    cuts : dict, default=None
+        Columns and their cut-points, such as {"age": [25, 40]}. Each gets exactly these,
+        with no penalty. A value on a cut falls below it.
     monotonic_cst : dict or array-like, default=None
         +1 for an effect that may only rise, −1 for one that may only fall, and 0 for a
         free one. It does not bind missing values, and needs at most two classes.
@@ -237,6 +257,7 @@ class BinarsityRegressor(Regressor):
         alpha: float | str = "auto",
         *,
         loss: str = "squared_error",
+        power: float = 1.5,
         n_bins: int = DEFAULT_BINS,
         penalty_weights: str = "uniform",
         solver: str = "newton",
@@ -244,6 +265,7 @@ class BinarsityRegressor(Regressor):
         max_iter: int | None = None,
         binning: str = "quantile",
         categorical_features: Any = None,
+        cuts: Any = None,
         monotonic_cst: Any = None,
         interactions: Any = 0,
         interaction_alpha: float | str = "auto",
@@ -253,7 +275,9 @@ class BinarsityRegressor(Regressor):
     ) -> None:
         _store(self, locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None, *, offset: Any = None
+    ) -> Self:
         """Bin the columns, and fit their effects.
 
         Parameters
@@ -261,11 +285,15 @@ class BinarsityRegressor(Regressor):
         X : array-like, sparse matrix or DataFrame of shape (n_rows, n_columns)
             Numbers, dates, text and categories, with or without missing values.
         y : array-like of shape (n_rows,)
-            The numbers or counts to predict.
+            The numbers, counts or costs to predict.
         sample_weight : array-like of shape (n_rows,), default=None
             A weight of 3 counts as three rows, also for the n in α.
         exposure : array-like of shape (n_rows,), default=None
-            Each count's time at risk, for the Poisson loss.
+            With a log link, what each y is a total over: a time at risk, or a number of
+            claims. The fit is that of y / exposure, weighted by the exposure.
+        offset : float or array-like of shape (n_rows,), default=None
+            A known part of each row's score, on the scale of the link. Prediction then
+            needs one too.
 
         Returns
         -------
@@ -281,7 +309,7 @@ class BinarsityRegressor(Regressor):
         >>> model.predict(X.head(1)).round(3).tolist()
         [2.0]
         """
-        return _fit(self, X, y, sample_weight, exposure)
+        return _fit(self, X, y, sample_weight, offset, exposure)
 
 
 class BinarsityClassifierCV(Classifier):
@@ -343,6 +371,9 @@ class BinarsityClassifierCV(Classifier):
     categorical_features : array-like, default=None
         Names, positions or a mask of columns to treat as categories, besides those that
         hold text or have a categorical type.
+    cuts : dict, default=None
+        Columns and their cut-points, such as {"age": [25, 40]}. Each gets exactly these,
+        with no penalty. A value on a cut falls below it.
     monotonic_cst : dict or array-like, default=None
         +1 for an effect that may only rise, −1 for one that may only fall, and 0 for a
         free one. It does not bind missing values, and needs at most two classes.
@@ -417,6 +448,7 @@ class BinarsityClassifierCV(Classifier):
         max_iter: int | None = None,
         binning: str = "quantile",
         categorical_features: Any = None,
+        cuts: Any = None,
         monotonic_cst: Any = None,
         interactions: Any = 0,
         class_weight: Any = None,
@@ -426,7 +458,9 @@ class BinarsityClassifierCV(Classifier):
     ) -> None:
         _store(self, locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, offset: Any = None
+    ) -> Self:
         """Choose the penalties on the folds, then fit on all the rows.
 
         Parameters
@@ -439,6 +473,9 @@ class BinarsityClassifierCV(Classifier):
             A weight of 3 counts as three rows, also for the n in α.
         groups : array-like of shape (n_rows,), default=None
             Rows of one group stay in one fold.
+        offset : float or array-like of shape (n_rows,), default=None
+            A known part of each row's score, on the scale of the link. Prediction then
+            needs one too.
 
         Returns
         -------
@@ -453,7 +490,7 @@ class BinarsityClassifierCV(Classifier):
         >>> BinarsityClassifierCV().fit(X, X["age"] > 50).classes_.tolist()
         [False, True]
         """
-        return _fit(self, X, y, sample_weight, groups=groups)
+        return _fit(self, X, y, sample_weight, offset, groups=groups)
 
 
 class BinarsityRegressorCV(Regressor):
@@ -498,9 +535,13 @@ class BinarsityRegressorCV(Regressor):
         count as one if they get an effect of their own.
     min_region_share : float, default=None
         Ask for a small model in which each region holds this share of the rows' weight.
-    loss : {"squared_error", "poisson"}, default="squared_error"
-        "poisson" is for counts, with a log link. `fit`, `predict` and `score` then take
-        `exposure`.
+    loss : {"squared_error", "poisson", "gamma", "tweedie"}, default="squared_error"
+        "poisson" is for counts, "gamma" for costs above zero, and "tweedie" for costs
+        with zeros. They have a log link, and `fit`, `predict` and `score` then take
+        `exposure`. For the last two, sd(y) in α is divided by mean(y)^(power − 1).
+    power : float, default=1.5
+        For "tweedie", the variance goes as the mean to this power, between 1 and 2.
+        Gamma's is 2.
     n_bins : int, default=128
         The most bins that a feature gets, from 2 to 65,536.
     penalty_weights : {"uniform", "paper"}, default="uniform"
@@ -518,6 +559,9 @@ class BinarsityRegressorCV(Regressor):
     categorical_features : array-like, default=None
         Names, positions or a mask of columns to treat as categories, besides those that
         hold text or have a categorical type.
+    cuts : dict, default=None
+        Columns and their cut-points, such as {"age": [25, 40]}. Each gets exactly these,
+        with no penalty. A value on a cut falls below it.
     monotonic_cst : dict or array-like, default=None
         +1 for an effect that may only rise, −1 for one that may only fall, and 0 for a
         free one. It does not bind missing values, and needs at most two classes.
@@ -582,6 +626,7 @@ class BinarsityRegressorCV(Regressor):
         max_regions: int | None = None,
         min_region_share: float | None = None,
         loss: str = "squared_error",
+        power: float = 1.5,
         n_bins: int = DEFAULT_BINS,
         penalty_weights: str = "uniform",
         solver: str = "newton",
@@ -589,6 +634,7 @@ class BinarsityRegressorCV(Regressor):
         max_iter: int | None = None,
         binning: str = "quantile",
         categorical_features: Any = None,
+        cuts: Any = None,
         monotonic_cst: Any = None,
         interactions: Any = 0,
         n_jobs: int | None = None,
@@ -598,7 +644,14 @@ class BinarsityRegressorCV(Regressor):
         _store(self, locals())
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None, groups: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        exposure: Any = None,
+        groups: Any = None,
+        *,
+        offset: Any = None,
     ) -> Self:
         """Choose the penalties on the folds, then fit on all the rows.
 
@@ -607,13 +660,17 @@ class BinarsityRegressorCV(Regressor):
         X : array-like, sparse matrix or DataFrame of shape (n_rows, n_columns)
             Numbers, dates, text and categories, with or without missing values.
         y : array-like of shape (n_rows,)
-            The numbers or counts to predict.
+            The numbers, counts or costs to predict.
         sample_weight : array-like of shape (n_rows,), default=None
             A weight of 3 counts as three rows, also for the n in α.
         exposure : array-like of shape (n_rows,), default=None
-            Each count's time at risk, for the Poisson loss.
+            With a log link, what each y is a total over: a time at risk, or a number of
+            claims. The fit is that of y / exposure, weighted by the exposure.
         groups : array-like of shape (n_rows,), default=None
             Rows of one group stay in one fold.
+        offset : float or array-like of shape (n_rows,), default=None
+            A known part of each row's score, on the scale of the link. Prediction then
+            needs one too.
 
         Returns
         -------
@@ -629,7 +686,7 @@ class BinarsityRegressorCV(Regressor):
         >>> model.predict(X.head(1)).round(3).tolist()
         [2.0]
         """
-        return _fit(self, X, y, sample_weight, exposure, groups)
+        return _fit(self, X, y, sample_weight, offset, exposure, groups)
 
 
 def load_model(path: str | PathLike[str]) -> BinarsityEstimator:

@@ -12,14 +12,15 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from ..core.checks import check_choice, check_number
-from ..core.losses import LOSSES, Loss
+from ..core.losses import LOSSES, Loss, Tweedie
 from ..core.penalty_rules import PENALTY_WEIGHTS, PenaltyRule
 from ..optim.driver import OPTIMIZERS
 from .columns.table import Table, one_a_column, read_training_table, select_columns, standardise
+from .fitting.given_cuts import read_cuts
 from .fitting.rows import FitSettings, Rows
 from .fitting.selection import SearchSettings
 from .fitting.small import SizeLimits
-from .fitting.targets import class_rows, number_rows
+from .fitting.targets import class_rows, number_rows, with_offset
 from .fitting.validation import Scorer
 from .splitters import SPLITTERS
 
@@ -42,17 +43,25 @@ def read_for_fit(estimator: Any, X: Any) -> Table:
 
 
 def training_rows(
-    estimator: Any, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None
+    estimator: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    exposure: Any = None,
+    offset: Any = None,
 ) -> Rows:
     table = read_for_fit(estimator, X)
     if is_classifier(estimator):
-        return class_rows(table, y, sample_weight, estimator.class_weight)
-    return number_rows(table, y, regression_loss(estimator.loss), sample_weight, exposure)
+        rows = class_rows(table, y, sample_weight, estimator.class_weight)
+    else:
+        loss = regression_loss(estimator.loss, estimator.power)
+        rows = number_rows(table, y, loss, sample_weight, exposure)
+    return with_offset(rows, offset)
 
 
-def regression_loss(name: str) -> Loss:
+def regression_loss(name: str, power: Any) -> Loss:
     check_choice(name, "loss", list(REGRESSION_LOSSES))
-    return REGRESSION_LOSSES[name]()
+    return Tweedie(power) if name == Tweedie.regressor_name else REGRESSION_LOSSES[name]()
 
 
 def n_threads(estimator: Any) -> int:
@@ -86,6 +95,7 @@ def fit_settings(estimator: Any, rows: Rows) -> FitSettings:
         seed=int(rng.randint(2**31 - 1)),
         n_threads=n_threads(estimator),
         verbose=estimator.verbose > 0,
+        cuts=read_cuts(estimator.cuts, rows),
     )
 
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from ..core.files import replacing
-from ..core.losses import Logistic, Loss
+from ..core.losses import Logistic, Loss, Tweedie
 from .fitted import storage
 from .fitted.model import FittedModel
 from .parameters import regression_loss
 
 FORMAT = "benchmark_binarsity.model"
-# Version 2 adds keys that a reader must not ignore. A model with none is written as version 1.
+# Version 2 adds what a reader must not ignore. A model with none of it is written as version 1.
 VERSIONS = (1, 2)
 # JSON keys are text, and these parameters' keys need not be.
-_MAPPINGS = ("class_weight", "monotonic_cst")
+_MAPPINGS = ("class_weight", "monotonic_cst", "cuts")
 
 
 def save(estimator: Any, model: FittedModel, path: str | PathLike[str]) -> None:
@@ -28,10 +28,13 @@ def save(estimator: Any, model: FittedModel, path: str | PathLike[str]) -> None:
     parameters = _as_data({name: getattr(estimator, name) for name in public().get_params()})
     if "loss" in parameters:  # the parameter may have been set anew since the fit
         parameters["loss"] = model.loss.regressor_name
+    if isinstance(model.loss, Tweedie):
+        parameters["power"] = model.loss.parameter
+    is_new_kind = model.is_joint or model.needs_offset or not model.loss.is_canonical
     paths = getattr(estimator, "cv_results_", {})
     content = {
         "format": FORMAT,
-        "version": 2 if model.is_joint else 1,
+        "version": 2 if is_new_kind else 1,
         "estimator": public.__name__,
         "parameters": parameters,
         "named_columns": hasattr(estimator, "feature_names_in_"),
@@ -90,7 +93,9 @@ def upgraded_pickle(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _loss_of(parameters: dict[str, Any]) -> Loss:
-    return regression_loss(parameters["loss"]) if "loss" in parameters else Logistic()
+    if "loss" not in parameters:
+        return Logistic()
+    return regression_loss(parameters["loss"], parameters.get("power"))
 
 
 def _plain(value: Any) -> Any:

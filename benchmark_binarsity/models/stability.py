@@ -49,6 +49,7 @@ def cut_stability(
     *,
     sample_weight: Any = None,
     exposure: Any = None,
+    offset: Any = None,
     groups: Any = None,
     n_resamples: int = 200,
     level: float = 0.9,
@@ -66,7 +67,7 @@ def cut_stability(
         With the parameters that it was fitted with. It is left as it is.
     X, y : array-like
         The rows that it was fitted on.
-    sample_weight, exposure : array-like of shape (n_rows,), default=None
+    sample_weight, exposure, offset : array-like of shape (n_rows,), default=None
         As in its `fit`. A row is drawn whole, with its weight.
     groups : array-like of shape (n_rows,), default=None
         Rows of one group are drawn together.
@@ -100,9 +101,11 @@ def cut_stability(
     check_number(n_resamples, "n_resamples", Integral, 2)
     check_number(level, "level", Real, 0, 1)
     if exposure is not None and fitted.classes is not None:
-        raise ValueError("exposure applies only to loss='poisson'.")
+        raise ValueError("exposure applies only to regressors with a log link.")
+    if (offset is None and fitted.needs_offset) or (exposure is None and fitted.has_exposure):
+        raise ValueError("Pass the exposure or the offset that the model was fitted with.")
     codes = fitted.binning.encode_input(checked_input(model, X))
-    rows = parameters.training_rows(clone(model), X, y, sample_weight, exposure)
+    rows = parameters.training_rows(clone(model), X, y, sample_weight, exposure, offset)
     has_same_classes = np.array_equal(np.asarray(rows.classes), np.asarray(fitted.classes))
     if not (has_same_classes and np.allclose(codes.counts(rows.weights), fitted.counts)):
         raise ValueError("X, y and sample_weight must be those that the model was fitted on.")

@@ -3,5 +3,14 @@
 from .estimators import FPControlClassifier, TopKClassifier
 from .metrics import false_negative_risk
 from .rules import fp_control, top_k
+from .scorers import budget_scorer, cost_scorer
 
-__all__ = ["FPControlClassifier", "TopKClassifier", "false_negative_risk", "fp_control", "top_k"]
+__all__ = [
+    "FPControlClassifier",
+    "TopKClassifier",
+    "budget_scorer",
+    "cost_scorer",
+    "false_negative_risk",
+    "fp_control",
+    "top_k",
+]

@@ -3,32 +3,52 @@
 Probabilities saturated at 1 cost nothing, so cumulative costs can tie. Each is therefore paired
 with a tie-break: its rank in the row, plus a random number that the row draws once. The pairs
 are held as complex numbers, which NumPy orders by real part and then by imaginary part.
+
+Only each row's leading run, up to some cost, is ever listed. So the work follows the stored
+probabilities, and not the number of labels.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from .ranking import leading_labels
+from .ranking import leading_runs
 from .rules import top_k
 
 _KEEP_NONE, _KEEP_ALL = complex(0, 0), complex(np.inf, 0)
+# The kernel's running sums round otherwise than the keys, so it is asked for a little more.
+SLACK = 1e-6
 
 
-def _keys(proba: np.ndarray, cap: int, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's leading labels, and their keys, which increase along the row."""
-    top_k(proba, 0)  # checks the probabilities
-    labels = leading_labels(np.ascontiguousarray(proba, float), cap)
-    costs = np.cumsum(1.0 - np.take_along_axis(proba, labels, axis=1), axis=1, dtype=float)
-    return labels, costs + 1j * (np.arange(cap) + draws[:, None])
+def _as_stored(proba: Any) -> sparse.csr_array:
+    """Checked, with sorted rows that store no zero."""
+    top_k(proba, 0)
+    stored = sparse.csr_array(proba, dtype=float, copy=True)
+    stored.sum_duplicates()
+    stored.eliminate_zeros()
+    return stored
+
+
+def _keys(
+    stored: sparse.csr_array, cap: int, cost: float, draws: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows, labels and keys of all that lies within this cumulative cost."""
+    labels, costs, starts = leading_runs(
+        stored.data, stored.indices, stored.indptr, cap, cost + SLACK
+    )
+    rows = np.repeat(np.arange(len(draws)), np.diff(starts))
+    return rows, labels, costs + 1j * (np.arange(len(rows)) - starts[rows] + draws[rows])
 
 
 @dataclass(frozen=True)
 class Calibration:
     """Held-out probabilities and labels, kept so that K and β can change without a refit."""
 
-    proba: np.ndarray
-    truth: np.ndarray
+    proba: Any  # both dense or sparse
+    truth: Any
     draws: np.ndarray
 
     def rows_needed(self, beta: float, cap: int) -> float:
@@ -37,18 +57,35 @@ class Calibration:
 
     def threshold(self, beta: float, cap: int) -> complex:
         """The largest t for which (Σ false positives below t + cap) / (m + 1) ≤ β."""
+        if (beta, cap) not in self._found:
+            self._found[beta, cap] = self._search(beta, cap)
+        return self._found[beta, cap]
+
+    @cached_property
+    def _found(self) -> dict[tuple[float, int], complex]:
+        return {}
+
+    def _search(self, beta: float, cap: int) -> complex:
         if beta >= cap:
             return _KEEP_ALL
-        allowed = int(np.floor(beta * (len(self.proba) + 1) - cap + 1e-9))
+        allowed = int(np.floor(beta * (len(self.draws) + 1) - cap + 1e-9))
         if allowed < 0:
             return _KEEP_NONE
-        labels, keys = _keys(self.proba, cap, self.draws)
-        wrong = keys[~np.take_along_axis(self.truth, labels, axis=1)]
-        return complex(np.partition(wrong, allowed)[allowed]) if allowed < len(wrong) else _KEEP_ALL
+        # True probabilities would put the threshold within one label of β.
+        stored, cost = _as_stored(self.proba), beta + 1
+        while True:
+            rows, labels, keys = _keys(stored, cap, cost, self.draws)
+            wrong = keys[(self.truth[rows, labels] == 0) & (keys.real <= cost)]
+            if allowed < len(wrong):
+                return complex(np.partition(wrong, allowed)[allowed])
+            if cost >= cap:
+                return _KEEP_ALL
+            cost *= 2
 
 
-def select_below(proba: np.ndarray, cap: int, threshold: complex, draws: np.ndarray) -> np.ndarray:
-    labels, keys = _keys(proba, cap, draws)
-    chosen = np.zeros(proba.shape, np.int8)
-    np.put_along_axis(chosen, labels, keys < threshold, axis=1)
-    return chosen
+def select_below(proba: Any, cap: int, threshold: complex, draws: np.ndarray) -> Any:
+    """0s and 1s, sparse if the probabilities are."""
+    rows, labels, keys = _keys(_as_stored(proba), cap, threshold.real, draws)
+    rows, labels = rows[keys < threshold], labels[keys < threshold]
+    chosen = sparse.csr_matrix((np.ones(len(rows), np.int8), (rows, labels)), proba.shape)
+    return chosen if sparse.issparse(proba) else chosen.toarray()

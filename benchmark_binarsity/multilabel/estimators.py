@@ -2,20 +2,22 @@
 
 import warnings
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.model_selection import train_test_split
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..core.checks import check_number
+from ..core.checks import check_choice, check_number
 from ..models.base import all_or_nothing
 from ..models.columns.table import indexable
+from . import whole
 from .conformal import Calibration, select_below
 from .metrics import as_labels
 from .per_label import default_estimator, fit_labels, probabilities
@@ -24,6 +26,7 @@ from .rules import check_rule, fp_control, top_k
 
 class _PlugIn(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     estimator: Any
+    joint: bool
     n_jobs: int | None
 
     def __sklearn_tags__(self) -> Tags:
@@ -36,19 +39,22 @@ class _PlugIn(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_labels" in state:  # a pickle of the first release
             state["estimators_"] = state.pop("_labels").upgraded()
-        super().__setstate__(state)
+        if "classes_" in state:
+            state.setdefault("label_names_", np.arange(len(state["classes_"])))
+        super().__setstate__({"joint": False} | state)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any) -> Any:
         """Each label's probability.
 
         Parameters
         ----------
         X : array-like, sparse matrix or DataFrame of shape (n_rows, n_columns)
-            Whatever the estimator takes.
+            Whatever the estimator takes, or the precomputed probabilities.
 
         Returns
         -------
         ndarray of shape (n_rows, n_labels)
+            Precomputed ones stay sparse if they are.
 
         Examples
         --------
@@ -57,32 +63,87 @@ class _PlugIn(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         >>> TopKClassifier(k=1).fit(X, Y).predict_proba([[9]]).round().tolist()
         [[0.0, 1.0]]
         """
-        return np.vstack(list(self._chunks(X)))
+        return _stacked(self._chunks(X))
+
+    def predict_names(self, X: Any) -> list[list[Any]]:
+        """Each row's set of labels, by name.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame of shape (n_rows, n_columns)
+            Whatever the estimator takes, or the precomputed probabilities.
+
+        Returns
+        -------
+        list of lists
+            Each in the order of `label_names_`.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from benchmark_binarsity.multilabel import TopKClassifier
+        >>> Y = pd.DataFrame({"sport": [1, 1, 0, 0], "art": [0, 0, 1, 1]})
+        >>> TopKClassifier(k=1).fit([[0], [1], [8], [9]], Y).predict_names([[9]])
+        [['art']]
+        """
+        chosen = sparse.csr_array(self.predict(X))
+        names = self.label_names_[chosen.indices].tolist()
+        return [names[start:stop] for start, stop in pairwise(chosen.indptr)]
 
     def _read(self, X: Any, Y: Any) -> tuple[Any, sparse.csr_array]:
+        check_choice(self.joint, "joint", [False, True])
+        if Y is None:
+            raise ValueError("This estimator requires y to be passed, but the target y is None.")
         validate_data(self, X, skip_check_array=True)
+        names = getattr(Y, "columns", None)
+        if whole.is_precomputed(self.estimator):
+            Y = whole.in_the_order_of(X, Y)
+            names = getattr(Y, "columns", getattr(X, "columns", None))
         self._is_sparse = sparse.issparse(Y)
         X, labels = indexable(X), as_labels(Y, "Y")
         if X.shape[0] != labels.shape[0] or 0 in labels.shape:
             raise ValueError(f"X has {X.shape[0]} rows, but Y has shape {labels.shape}.")
         # Not 0 to L − 1, which scorers would take for two classes where there are two labels.
         self.classes_ = np.tile([0, 1], (labels.shape[1], 1))
+        self.label_names_ = np.arange(labels.shape[1]) if names is None else np.asarray(names)
         return X, labels
 
     def _fit_labels(self, X: Any, Y: sparse.csr_array) -> None:
         estimator = default_estimator() if self.estimator is None else self.estimator
-        self.estimators_ = fit_labels(estimator, X, Y, self.n_jobs)
+        for name in ("estimator_", "estimators_"):  # of an earlier fit
+            vars(self).pop(name, None)
+        if whole.is_precomputed(estimator):
+            whole.given_probabilities(X, Y.shape[1])
+            self.estimator_ = estimator
+        elif self.joint or whole.needs_all_labels(estimator):
+            is_frozen = whole.is_fitted_already(estimator)
+            self.estimator_ = estimator if is_frozen else clone(estimator).fit(X, Y.toarray())
+            whole.check_is_multilabel(self.estimator_, X, Y.shape[1])
+        else:
+            self.estimators_ = fit_labels(estimator, X, Y, self.n_jobs)
 
-    def _chunks(self, X: Any) -> Any:
-        check_is_fitted(self, "estimators_")
+    def _chunks(self, X: Any) -> Iterable[Any]:
+        check_is_fitted(self, "classes_")
         validate_data(self, X, skip_check_array=True, reset=False)
-        return probabilities(self.estimators_, indexable(X))
+        return self._probabilities(indexable(X))
+
+    def _probabilities(self, X: Any) -> Iterable[Any]:
+        if hasattr(self, "estimators_"):
+            return probabilities(self.estimators_, X)
+        if whole.is_precomputed(self.estimator_):
+            return [whole.given_probabilities(X, len(self.classes_))]
+        return whole.model_probabilities(self.estimator_, X, len(self.classes_))
 
     def _apply(self, rule: Callable[[np.ndarray], np.ndarray], X: Any) -> Any:
         chunks = map(rule, self._chunks(X))
         if self._is_sparse:
             return sparse.vstack([sparse.csr_matrix(chunk) for chunk in chunks], format="csr")
-        return np.vstack(list(chunks))
+        return _stacked(chunks)
+
+
+def _stacked(chunks: Iterable[Any]) -> Any:
+    first, *others = chunks
+    return np.vstack([first, *others]) if others else first
 
 
 class TopKClassifier(_PlugIn):
@@ -90,12 +151,16 @@ class TopKClassifier(_PlugIn):
 
     Parameters
     ----------
-    estimator : classifier, default=None
+    estimator : classifier or "precomputed", default=None
         Fitted once for each label; it needs `predict_proba`. None is an ℓ2 logistic
         regression. Binarsity's classifiers bin once for all the labels, and the CV one
-        chooses one α for all.
+        chooses one α for all. A multi-label model in a `FrozenEstimator` is used as it
+        is. With "precomputed", X is the probabilities, dense or sparse.
     k : int
         It can change without a refit.
+    joint : bool, default=False
+        Fit one model to all the labels, as a forest or a network can. One that takes
+        nothing else, such as `ClassifierChain`, is always fitted so.
     n_jobs : int, default=None
         Labels fitted at a time.
 
@@ -104,6 +169,10 @@ class TopKClassifier(_PlugIn):
     estimators_ : list of classifiers
         A whole fitted estimator for each label; binarsity's have their own `effects()`.
         A label that was always or never on has a constant one.
+    estimator_ : classifier or "precomputed"
+        In their place, where the probabilities come for all the labels at once.
+    label_names_ : ndarray of shape (n_labels,)
+        The columns of Y, if it was a DataFrame; else of precomputed X; else their numbers.
     classes_ : ndarray of shape (n_labels, 2)
         0 and 1, for each label.
     n_features_in_ : int
@@ -124,19 +193,22 @@ class TopKClassifier(_PlugIn):
     ([[1, 0]], 2)
     """
 
-    def __init__(self, estimator: Any = None, *, k: int, n_jobs: int | None = None) -> None:
+    def __init__(
+        self, estimator: Any = None, *, k: int, joint: bool = False, n_jobs: int | None = None
+    ) -> None:
         self.estimator = estimator
         self.k = k
+        self.joint = joint
         self.n_jobs = n_jobs
 
     @all_or_nothing
     def fit(self, X: Any, Y: Any) -> Self:
-        """Fit an estimator for each label.
+        """Learn the labels' probabilities, unless they are given.
 
         Parameters
         ----------
         X : array-like, sparse matrix or DataFrame of shape (n_rows, n_columns)
-            Whatever the estimator takes.
+            Whatever the estimator takes, or the precomputed probabilities.
         Y : array-like or sparse matrix of shape (n_rows, n_labels)
             0s and 1s.
 
@@ -162,12 +234,12 @@ class TopKClassifier(_PlugIn):
         Parameters
         ----------
         X : array-like, sparse matrix or DataFrame of shape (n_rows, n_columns)
-            Whatever the estimator takes.
+            Whatever the estimator takes, or the precomputed probabilities.
 
         Returns
         -------
         ndarray or CSR matrix of shape (n_rows, n_labels)
-            0s and 1s, sparse if the training labels were.
+            0s and 1s, sparse if the training labels were, or the probabilities are.
 
         Examples
         --------
@@ -184,10 +256,11 @@ class FPControlClassifier(_PlugIn):
 
     Parameters
     ----------
-    estimator : classifier, default=None
+    estimator : classifier or "precomputed", default=None
         Fitted once for each label; it needs `predict_proba`. None is an ℓ2 logistic
         regression. Binarsity's classifiers bin once for all the labels, and the CV one
-        chooses one α for all.
+        chooses one α for all. A multi-label model in a `FrozenEstimator` is used as it
+        is. With "precomputed", X is the probabilities, dense or sparse.
     beta : float
         The budget for a row. It can change without a refit.
     k : int, default=None
@@ -197,9 +270,14 @@ class FPControlClassifier(_PlugIn):
         only as far as they are right. If true, held-out rows set the threshold, so that
         the mean over new rows is at most `beta` whatever the estimator.
     calibration_size : float or int, default=0.25
-        The share or number of rows that are held out.
+        The share or number of rows that are held out. With a frozen estimator or
+        precomputed probabilities, all the rows calibrate, and **must be ones that the model
+        was not trained on**.
     random_state : int or RandomState, default=None
         Seeds the choice of those rows, and the breaking of ties.
+    joint : bool, default=False
+        Fit one model to all the labels, as a forest or a network can. One that takes
+        nothing else, such as `ClassifierChain`, is always fitted so.
     n_jobs : int, default=None
         Labels fitted at a time.
 
@@ -208,6 +286,10 @@ class FPControlClassifier(_PlugIn):
     estimators_ : list of classifiers
         A whole fitted estimator for each label; binarsity's have their own `effects()`.
         A label that was always or never on has a constant one.
+    estimator_ : classifier or "precomputed"
+        In their place, where the probabilities come for all the labels at once.
+    label_names_ : ndarray of shape (n_labels,)
+        The columns of Y, if it was a DataFrame; else of precomputed X; else their numbers.
     classes_ : ndarray of shape (n_labels, 2)
         0 and 1, for each label.
     n_features_in_ : int
@@ -237,6 +319,7 @@ class FPControlClassifier(_PlugIn):
         calibrate: bool = False,
         calibration_size: float | int = 0.25,
         random_state: Any = None,
+        joint: bool = False,
         n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
@@ -245,16 +328,17 @@ class FPControlClassifier(_PlugIn):
         self.calibrate = calibrate
         self.calibration_size = calibration_size
         self.random_state = random_state
+        self.joint = joint
         self.n_jobs = n_jobs
 
     @all_or_nothing
     def fit(self, X: Any, Y: Any) -> Self:
-        """Fit an estimator for each label.
+        """Learn the labels' probabilities, unless they are given.
 
         Parameters
         ----------
         X : array-like, sparse matrix or DataFrame of shape (n_rows, n_columns)
-            Whatever the estimator takes.
+            Whatever the estimator takes, or the precomputed probabilities.
         Y : array-like or sparse matrix of shape (n_rows, n_labels)
             0s and 1s.
 
@@ -277,12 +361,16 @@ class FPControlClassifier(_PlugIn):
             self._fit_labels(X, labels)
             return self
         rng = check_random_state(self.random_state)
-        X, X_held_out, labels, held_out = train_test_split(
-            X, labels, test_size=self.calibration_size, random_state=rng
-        )
+        X_held_out, held_out = X, labels
+        if not whole.is_fitted_already(self.estimator):
+            X, X_held_out, labels, held_out = train_test_split(
+                X, labels, test_size=self.calibration_size, random_state=rng
+            )
         self._fit_labels(X, labels)
-        proba = np.vstack(list(probabilities(self.estimators_, X_held_out)))
-        self._calibration = Calibration(proba, held_out.toarray() > 0, rng.random(len(proba)))
+        # A copy, since precomputed ones are the user's to change.
+        proba = _stacked(self._probabilities(X_held_out)).copy()
+        self._calibration = Calibration(proba, held_out, rng.random(proba.shape[0]))
+        self._calibration.threshold(self.beta, self._cap)
         self._seed = rng.randint(2**31 - 1)
         self._warn_if_too_few_rows(self._calibration)
         return self
@@ -293,12 +381,12 @@ class FPControlClassifier(_PlugIn):
         Parameters
         ----------
         X : array-like, sparse matrix or DataFrame of shape (n_rows, n_columns)
-            Whatever the estimator takes.
+            Whatever the estimator takes, or the precomputed probabilities.
 
         Returns
         -------
         ndarray or CSR matrix of shape (n_rows, n_labels)
-            0s and 1s, sparse if the training labels were.
+            0s and 1s, sparse if the training labels were, or the probabilities are.
 
         Examples
         --------
@@ -307,7 +395,7 @@ class FPControlClassifier(_PlugIn):
         >>> FPControlClassifier(beta=0.5).fit(X, Y).predict([[9]]).tolist()
         [[0, 1]]
         """
-        check_is_fitted(self, "estimators_")
+        check_is_fitted(self, "classes_")
         return self._apply(self._rule(), X)
 
     @property
@@ -323,19 +411,20 @@ class FPControlClassifier(_PlugIn):
         self._warn_if_too_few_rows(self._calibration)
         threshold = self._calibration.threshold(self.beta, self._cap)
 
-        def rule(proba: np.ndarray) -> np.ndarray:
+        def rule(proba: Any) -> Any:
             # Seeded by the chunk too, or rows predicted one by one would all draw one number.
-            rng = np.random.default_rng([self._seed, zlib.crc32(proba.tobytes())])
-            return select_below(proba, self._cap, threshold, rng.random(len(proba)))
+            values = proba.data if sparse.issparse(proba) else proba
+            rng = np.random.default_rng([self._seed, zlib.crc32(values.tobytes())])
+            return select_below(proba, self._cap, threshold, rng.random(proba.shape[0]))
 
         return rule
 
     def _warn_if_too_few_rows(self, calibration: Calibration) -> None:
         needed = calibration.rows_needed(self.beta, self._cap)
-        if self._cap and len(calibration.proba) < needed:
+        if self._cap and len(calibration.draws) < needed:
             warnings.warn(
                 f"Too few calibration rows: beta={self.beta} with up to {self._cap} labels a row "
-                f"needs {needed:.0f}, and there are {len(calibration.proba)}, so no label is "
+                f"needs {needed:.0f}, and there are {len(calibration.draws)}, so no label is "
                 "predicted. Raise beta or calibration_size, or lower k.",
                 stacklevel=3,
             )

@@ -22,10 +22,11 @@ from ..models.fitted.model import FittedModel
 from ..models.fitted.output import Output
 from ..models.fitting.fit import auto_alpha
 from ..models.fitting.rows import Rows
+from ..models.fitting.totals import with_totals
 from ..models.fitting.training import AdditiveFit, Binned
 from ..models.predicting import Classifier
 
-_CHUNK_CELLS = 2_000_000
+CHUNK_CELLS = 2_000_000
 # Log-odds whose probability is exactly 0 or 1, and which JSON and SQL can still write.
 _CERTAIN = 750.0
 _OFF_AND_ON = np.array([0, 1], np.int8)
@@ -75,7 +76,7 @@ def _constant(like: Any, share: float) -> Any:
 
 def probabilities(estimators: list[Any], X: Any) -> Iterator[np.ndarray]:
     """Rows × labels, a bounded number of rows at a time."""
-    n_rows, step = X.shape[0], max(_CHUNK_CELLS // len(estimators), 1)
+    n_rows, step = X.shape[0], max(CHUNK_CELLS // len(estimators), 1)
     first, joint = estimators[0], _joint_model(estimators)
     for start in range(0, max(n_rows, 1), step):
         rows = X if step >= n_rows else _safe_indexing(X, slice(start, start + step))
@@ -111,13 +112,18 @@ def _fit_binning_once(shell: Any, X: Any, n_labels: int, target: Callable[[int],
         return one_for_each_output(shell, *train(shell, rows))  # the labels share one α
     binned = Binned(rows, parameters.fit_settings(shell, rows))
 
-    def fit_label(label: int) -> Any:
+    def fit_label(label: int) -> tuple[Output, float]:
         alpha = auto_alpha(binned, rows.noise_level([label]))
-        return one_for_each_output(
-            shell, binned.model([AdditiveFit(binned, label).fit(alpha)], alpha)
-        )[0]
+        return AdditiveFit(binned, label).fit(alpha), alpha
 
-    return thread_map(fit_label, range(n_labels), binned.settings.n_threads)
+    outputs, alphas = zip(
+        *thread_map(fit_label, range(n_labels), binned.settings.n_threads), strict=True
+    )
+    model = with_totals(binned.model(outputs, np.nan), binned)
+    return [
+        one_for_each_output(shell, replace(model, outputs=(output,), alpha=alpha))[0]
+        for output, alpha in zip(model.outputs, alphas, strict=True)
+    ]
 
 
 def one_for_each_output(shell: Any, model: FittedModel, paths: Any = None) -> list[Any]:

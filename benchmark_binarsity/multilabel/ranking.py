@@ -230,14 +230,32 @@ def select_sparse(
 
 
 @kernel()
-def leading_labels(proba: np.ndarray, cap: int) -> np.ndarray:
-    """Each row's first `cap` labels, best first. The rows must be valid probabilities."""
-    values, labels = np.empty(cap + 1), np.empty(cap + 1, np.int64)
-    leading = np.empty((len(proba), cap), np.int32)
-    for i in range(len(proba)):
-        size, _ = _lead(proba[i], (cap, np.inf, 0.0), (-1.0, 1.0), values, labels)
+def leading_runs(
+    data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, cap: int, budget: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`select_sparse` on valid rows, best first: the labels, their costs so far and row starts."""
+    values, places = np.empty(cap + 1), np.empty(cap + 1, np.int64)
+    starts = np.zeros(len(indptr), np.int64)
+    labels, costs = [np.int32(0) for _ in range(0)], [0.0 for _ in range(0)]
+    for i in range(len(indptr) - 1):
+        stored, row = indices[indptr[i] : indptr[i + 1]], data[indptr[i] : indptr[i + 1]]
+        size, _ = _lead(row, (cap, budget, 0.0), (-1.0, 1.0), values, places)
         for remaining in range(size, 0, -1):
-            _pop(values, labels, remaining)
-        for position in range(cap):
-            leading[i, position] = labels[position]
-    return leading
+            _pop(values, places, remaining)
+        cost = 0.0
+        for position in range(size):
+            cost += 1.0 - values[position]
+            labels.append(np.int32(stored[places[position]]))
+            costs.append(cost)
+        label = passed = 0
+        is_open = size == len(stored)
+        while is_open and size < cap and cost + 1 <= budget:
+            if passed < len(stored) and stored[passed] == label:
+                passed += 1
+            else:
+                size, cost = size + 1, cost + 1
+                labels.append(np.int32(label))
+                costs.append(cost)
+            label += 1
+        starts[i + 1] = len(labels)
+    return np.array(labels, np.int32), np.array(costs, np.float64), starts

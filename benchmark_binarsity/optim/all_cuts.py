@@ -15,12 +15,12 @@ MAX_PLACES, MAX_SETS = 32, 20_000
 def best_of_all(search: CutSearch) -> Cuts | None:
     """The best set on Newton's model, which for squared error is the loss itself.
 
-    None if there are too many, or levels, whose groupings are countless.
+    None if there are too many, or levels, whose groupings are countless, or cuts that must stay.
     """
     fitter, cuts, blocks = search.fitter, search.cuts, search.fitter.blocks
     places = np.setdiff1d(np.arange(blocks.starts[-1]), blocks.starts)
     is_few = len(places) <= MAX_PLACES and comb(len(places), len(cuts)) <= MAX_SETS
-    if not (is_few and len(cuts)) or blocks.has_levels.any():
+    if not (is_few and len(cuts)) or blocks.has_levels.any() or blocks.is_given.any():
         return None
     for place in np.setdiff1d(places, cuts.places):
         cuts = fitter.with_cut(cuts, place)

@@ -16,6 +16,8 @@ MAX_ITER = 50
 MAX_BACKTRACKS = 30
 # An iteration that cuts the expected gain by less than this has an outdated Hessian.
 SLOW = 0.25
+# The share of the ridge on a cut that the user set: too little to see, and enough for a gap.
+GIVEN_RIDGE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,23 @@ class CutFitter:
 
     def __init__(self, problem: Problem, blocks: Blocks, ridge: float) -> None:
         self.problem, self.blocks, self.ridge = problem, blocks, ridge
-        self.n_iter = 0
+        self.n_iter, self._has_given_cuts = 0, blocks.is_given.any()
 
-    def empty(self) -> Cuts:
-        order = np.arange(self.problem.design.n_coefs)
-        none = np.empty(0)
-        return self.remeasured(Cuts(order, order[:0], none, self.problem.null, none, none))
+    def smallest(self) -> Cuts:
+        """With the cuts that the user set, and no others."""
+        order, none = np.arange(self.problem.design.n_coefs), np.empty(0)
+        places = np.setdiff1d(order[self.is_given(order)], self.blocks.starts)
+        cuts = Cuts(order, places, np.zeros(len(places)), self.problem.null, none, none)
+        cuts = self.remeasured(cuts)
+        return self.fit(cuts, self.problem.noise) if len(cuts) else cuts
+
+    def is_given(self, places: np.ndarray) -> np.ndarray:
+        return self.blocks.is_given[self.block_of(places)]
+
+    def ridges(self, cuts: Cuts) -> np.ndarray | float:
+        if not self._has_given_cuts:
+            return self.ridge
+        return self.ridge * np.where(self.is_given(cuts.places), GIVEN_RIDGE, 1)
 
     def adopted(self, cuts: Cuts) -> Cuts:
         """A model from other rows with the same codes."""
@@ -52,7 +65,7 @@ class CutFitter:
         return self.remeasured(replace(cuts, point=point))
 
     def objective(self, cuts: Cuts) -> float:
-        return cuts.point.loss + self.ridge * dot(cuts.steps, cuts.steps) / 2
+        return cuts.point.loss + dot(self.ridges(cuts) * cuts.steps, cuts.steps) / 2
 
     def block_of(self, places: np.ndarray) -> np.ndarray:
         return self.blocks.starts.searchsorted(places, "right") - 1
@@ -105,7 +118,7 @@ class CutFitter:
         masses, between = tails[0], tails[1:]
         between -= np.outer(masses[cuts.places] / masses[0], masses)
         hessian = between[:, cuts.places]
-        hessian.flat[:: len(cuts) + 1] += self.ridge
+        hessian.flat[:: len(cuts) + 1] += self.ridges(cuts)
         return hessian, between, masses * (1 - masses / masses[0])
 
     def fit(self, cuts: Cuts, tolerance: float, without: ArrayLike | None = None) -> Cuts:
@@ -144,15 +157,14 @@ class CutFitter:
         slopes = self.tails(cuts, point.gradient)[cuts.places]
         signs = self.blocks.directions[self.block_of(cuts.places)]
         pushes = np.where(signs * slopes > 0, 0.0, slopes)
-        of_ridge = (
-            np.square(self.ridge * steps + pushes) / (2 * self.ridge) + (slopes - pushes) * steps
-        )
+        ridges = self.ridges(cuts)
+        of_ridge = np.square(ridges * steps + pushes) / (2 * ridges) + (slopes - pushes) * steps
         shift = point.intercept_step
         of_loss = self.problem.loss.divergence_bound(-point.intercept_slope * shift, shift)
         return float(max(min(of_ridge.sum() + of_loss, self.objective(cuts)), 0.0))
 
     def slopes(self, cuts: Cuts) -> np.ndarray:
-        return self.tails(cuts, cuts.point.gradient)[cuts.places] + self.ridge * cuts.steps
+        return self.tails(cuts, cuts.point.gradient)[cuts.places] + self.ridges(cuts) * cuts.steps
 
     def _minimise_model(self, cuts: Cuts, hessian: np.ndarray, slopes: np.ndarray) -> np.ndarray:
         steps = cuts.steps - np.linalg.solve(hessian, slopes)

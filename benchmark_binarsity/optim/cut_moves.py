@@ -22,6 +22,7 @@ class Blocks(NamedTuple):
     features: np.ndarray  # a feature may have a second block, which flags its missing values
     directions: np.ndarray  # +1 or −1 where every step must have that sign
     has_levels: np.ndarray  # whether the order of its codes is free
+    is_given: np.ndarray  # whether the user set its cuts, which then never go
     shares: np.ndarray  # of the rows in each code
     min_share: float  # in any region
 
@@ -170,7 +171,11 @@ def best_trades(
     gains = np.zeros(n_blocks)
     best, dropped = np.zeros(n_blocks, np.int64), np.zeros(n_blocks, np.int64)
     losses = steps * steps / (2 * variances) - price * cut_choices(blocks, places)[1]
-    features = blocks.features[np.searchsorted(blocks.starts, places, side="right") - 1]
+    owners = np.searchsorted(blocks.starts, places, side="right") - 1
+    features = blocks.features[owners]
+    for cut in range(n_cuts):
+        if blocks.is_given[owners[cut]]:
+            losses[cut] = np.inf
     for block in range(n_blocks):
         start, stop = blocks.starts[block], blocks.starts[block + 1]
         may_go = is_alone if rights[block] == MAY_REPLACE else features == blocks.features[block]

@@ -36,13 +36,13 @@ class CutSearch:
 
     def __init__(self, fitter: CutFitter, limits: Limits, n_rows: float, tolerance: float) -> None:
         self.fitter, self.limits, self.n_rows, self.tolerance = fitter, limits, n_rows, tolerance
-        self.cuts = fitter.empty()
+        self.cuts = fitter.smallest()
         self.refresh()
 
     def refresh(self) -> None:
         """Bring the noise level and the Hessian up to date. Values before and after differ."""
         cuts, problem = self.cuts, self.fitter.problem
-        self.nat = problem.loss.dispersion(cuts.point.pearson) / self.n_rows
+        self.nat = problem.dispersion(cuts.point) / self.n_rows
         if len(cuts):
             moved = np.abs(cuts.point.curvature - cuts.crossed[0])
             drifts = np.add.reduceat(moved, problem.design.starts[:-1])
@@ -71,11 +71,15 @@ class CutSearch:
         )
         return self._best_tried(cuts, gains, places, None, -np.inf)
 
+    def can_shrink(self) -> bool:
+        return not self.fitter.is_given(self.cuts.places).all()
+
     def smaller(self) -> Cuts:
         cuts, fitter = self.cuts, self.fitter
         variances = np.linalg.inv(fitter.covariances(cuts)[0]).diagonal()
         savings = CHOICE_PRICE * self.nat * cut_moves.cut_choices(fitter.blocks, cuts.places)[1]
-        weakest = int(np.argmin(cuts.steps**2 / (2 * variances) - savings))
+        losses = cuts.steps**2 / (2 * variances) - savings
+        weakest = int(np.argmin(np.where(fitter.is_given(cuts.places), np.inf, losses)))
         return fitter.fit(cuts, self.tolerance / 2, weakest)
 
     def trade(self, elsewhere: set[int]) -> None:
@@ -106,7 +110,7 @@ class CutSearch:
         responses = between.T @ inverse
         curvatures -= np.einsum("pc,cp->p", responses, between)
         slopes = fitter.tails(cuts, point.gradient)
-        slopes -= responses @ (slopes[cuts.places] + fitter.ridge * cuts.steps)
+        slopes -= responses @ (slopes[cuts.places] + fitter.ridges(cuts) * cuts.steps)
         shares = fitter.tails(cuts, fitter.blocks.shares)
         tails = Tails(slopes, curvatures.clip(0) + fitter.ridge, responses, shares, is_open)
         return cuts, tails, inverse.diagonal().copy()

@@ -9,12 +9,13 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import StandardScaler
 
-from ..data.dataset import Data
+from ..data.dataset import POWERS, Data
 from .boosting import GradientBoosting
 from .budget import Budget
 from .ebm import Ebm
 from .forest import RandomForest
 from .protocol import Method, PredictionProblem, QuickFit, candidates, search_grid
+from .scores import as_rates
 from .search import Settings
 from .wrappers import Gam, GamClassifier, Platt
 
@@ -67,7 +68,8 @@ class Lasso(Method):
             return linear_model.Lasso(precompute=len(data) > data.X.shape[1], max_iter=5000)
         from glum import GeneralizedLinearRegressor
 
-        return GeneralizedLinearRegressor(family="poisson", l1_ratio=1)
+        family = f"tweedie({POWERS[data.kind]})" if data.kind == "tweedie" else data.family
+        return GeneralizedLinearRegressor(family=family, link="log", l1_ratio=1)
 
     def get_search_space(self, data: Data) -> Any:
         # Multiples of the noise level sd(y) / √n, which is where the best penalty tends to lie.
@@ -77,6 +79,9 @@ class Lasso(Method):
             return [{_per_class_name(data, "C"): [1 / strength]} for strength in strengths]
         noise = np.std(data.y) / np.sqrt(len(data))
         noise /= 1 if data.exposure is None else data.exposure.mean()
+        if data.family:  # with a log link, slopes go as this power of the mean
+            y, options = as_rates(data)
+            noise *= np.average(y, weights=options.get("sample_weight")) ** (1 - POWERS[data.kind])
         return [{"alpha": [multiple * noise]} for multiple in multiples]
 
 
@@ -117,7 +122,7 @@ class SplineGam(Method):
     def get_estimator(self, data: Data) -> Any:
         if data.has_classes:
             return None if sparse.issparse(data.X) else _per_class(data, GamClassifier("binomial"))
-        return Gam("poisson" if data.kind == "count" else "normal")
+        return None if data.kind == "tweedie" else Gam(data.family or "normal")
 
     def get_search_space(self, data: Data) -> Any:
         # Smoothing leaves each feature's slope free. On small or wide tables, the ridge holds it.

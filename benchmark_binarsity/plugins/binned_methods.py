@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from ..core.penalty_rules import GroupNorms
-from ..data.dataset import Data
+from ..data.dataset import POWERS, Data
 from ..data.simulate import simulate_additive
 from ..models.estimators import (
     BinarsityClassifier,
@@ -42,7 +42,9 @@ class Binarsity(Method):
         options: dict[str, Any] = {"solver": self.core, "interactions": self.interactions}
         options |= {"n_bins": self.bin_counts()[0], "penalty_weights": self.penalty}
         if not data.has_classes:
-            options["loss"] = "poisson" if data.kind == "count" else "squared_error"
+            options["loss"] = data.family or "squared_error"
+        if data.kind == "tweedie":
+            options["power"] = POWERS[data.kind]
         if self.max_jumps is None and not self.smooth:
             return (BinarsityClassifier if data.has_classes else BinarsityRegressor)(**options)
         make = BinarsityClassifierCV if data.has_classes else BinarsityRegressorCV

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.dataset import Data
+from ..data.dataset import POWERS, Data
 from .budget import Budget, allowed_only, coarse_rounds, processor_time
 from .protocol import (
     UNTUNED,
@@ -47,9 +47,9 @@ class GradientBoosting(Method):
         options: dict[str, Any] = {"verbose": -1, "force_col_wise": True, "deterministic": True}
         if data.has_classes:
             return lightgbm.LGBMClassifier(**options)
-        return lightgbm.LGBMRegressor(
-            objective="poisson" if data.kind == "count" else "l2", **options
-        )
+        if data.kind == "tweedie":
+            options["tweedie_variance_power"] = POWERS[data.kind]
+        return lightgbm.LGBMRegressor(objective=data.family or "l2", **options)
 
     def get_search_space(self, data: Data) -> Any:
         """The library's default shape comes first, with its minimum sizes cut to a small table."""

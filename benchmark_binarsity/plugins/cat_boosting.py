@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from ..data.dataset import Data
+from ..data.dataset import POWERS, Data
 from .budget import Budget, allowed_only
 from .protocol import Fitted, Method, PredictionProblem, QuickFit, configured, encode, fit_final
 from .scores import as_rates
@@ -19,7 +19,13 @@ QUICK_ROUNDS = 25
 TRIAL_SHARE = 0.1
 # Its defaults are kept even if they overspend by this much, and a shorter fit aims this far short.
 SLACK = 0.15
-LOSSES = {"binary": "Logloss", "multiclass": "MultiClass", "regression": "RMSE", "count": "Poisson"}
+LOSSES = {
+    "binary": "Logloss",
+    "multiclass": "MultiClass",
+    "regression": "RMSE",
+    "count": "Poisson",
+    "tweedie": f"Tweedie:variance_power={POWERS['tweedie']}",
+}
 
 
 class CatBooster(BaseEstimator):
@@ -92,7 +98,7 @@ class CatBoosting(Method):
     scales_linearly = True
 
     def get_estimator(self, data: Data) -> Any:
-        return CatBooster(data.kind)
+        return CatBooster(data.kind) if data.kind in LOSSES else None
 
     def warm_up(self) -> None:
         import catboost  # noqa: F401 (the import is slow, and belongs off the clock)

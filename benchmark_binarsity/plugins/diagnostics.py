@@ -1,12 +1,9 @@
 """What a prediction's row records beside its scores: its calibration, and the reach of chance."""
 
-from typing import Any
-
 import numpy as np
-from scipy import special
 
 from ..data.dataset import Data
-from .scores import auc
+from .scores import auc, row_deviances
 
 CALIBRATION_BINS = 10
 MIN_BIN_ROWS = 20
@@ -48,12 +45,5 @@ def gain_over_constant(train: Data, test: Data, predicted: np.ndarray) -> dict[s
         gain = auc(test.y, predicted, np.arange(predicted.shape[1])) - 0.5
         return {"gain": gain, "gain_error": float(errors.mean())}
     level = train.y.sum() / (len(train) if train.exposure is None else train.exposure.sum())
-    gains = _deviances(test, level) - _deviances(test, predicted)
+    gains = row_deviances(test, level) - row_deviances(test, predicted)
     return {"gain": float(gains.mean()), "gain_error": float(gains.std() / np.sqrt(len(test)))}
-
-
-def _deviances(test: Data, predicted: Any) -> np.ndarray:
-    means = predicted if test.exposure is None else predicted * test.exposure
-    if test.kind == "count":
-        return 2 * special.kl_div(test.y, np.maximum(means, 1e-10))
-    return np.square(test.y - means)

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from ..core.checks import check_number
-from ..data.dataset import Data
+from ..data.dataset import POWERS, Data
 from .budget import Budget, allowed_only, coarse_rounds, processor_time
 from .protocol import Fitted, Method, PredictionProblem, QuickFit, configured, encode, fit_final
 from .scores import as_rates
@@ -52,7 +52,9 @@ class Ebm(Method):
             options["outer_bags"] = self.bags
         if data.has_classes:
             return glassbox.ExplainableBoostingClassifier(**options)
-        objective = "poisson_deviance" if data.kind == "count" else "rmse"
+        objective = f"{data.family}_deviance" if data.family else "rmse"
+        if data.kind == "tweedie":
+            objective += f":variance_power={POWERS[data.kind]}"
         return glassbox.ExplainableBoostingRegressor(objective=objective, **options)
 
     def get_quick_settings(self, problem: PredictionProblem) -> Settings:

@@ -34,7 +34,8 @@ class RandomForest(Method):
     def get_estimator(self, data: Data) -> Any:
         if data.has_classes:
             return ensemble.RandomForestClassifier(USUAL_TREES)
-        criterion = "poisson" if data.kind == "count" else "squared_error"
+        # For costs too: it has nothing nearer to their losses.
+        criterion = "poisson" if data.family else "squared_error"
         return ensemble.RandomForestRegressor(USUAL_TREES, criterion=criterion)
 
     def get_search_space(self, data: Data) -> Any:
@@ -44,9 +45,9 @@ class RandomForest(Method):
             shapes = [(1, "sqrt"), (5, "sqrt"), (20, "sqrt"), (5, 0.5), (1, 0.5), (20, 0.5)]
         else:
             shapes = [(1, 1.0), (5, 0.33), (1, 0.33), (20, 0.33), (5, 1.0), (20, 1.0)]
-        if data.kind == "count":
-            # A Poisson leaf needs several events, or its rate is zero.
-            scale = max(round(1 / data.y.mean()), 1)
+        if data.family:
+            # A leaf needs several events, or its rate is zero.
+            scale = max(round(1 / (data.y if data.kind == "count" else data.y > 0).mean()), 1)
             shapes = [(leaf * scale, share) for leaf, share in [*shapes[1:], shapes[0]]]
         # Leaves of a tenth of the rows make stumps, which win the folds only by luck.
         shapes = [each for each in shapes if each[0] <= len(data) / 10] or shapes[:1]

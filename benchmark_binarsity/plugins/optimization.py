@@ -32,7 +32,7 @@ class OptimizationProblem:
     _unit_penalty: Penalty
     y: np.ndarray
     offset: np.ndarray | None
-    loss: str  # "gaussian", "logistic" (y in {0, 1}) or "poisson"
+    loss: str  # "gaussian", "logistic" (y in {0, 1}), "poisson", "gamma" or "tweedie"
     penalty: str  # "binarsity", "group-tv" or "group-lasso"
     alpha: float
     counts: np.ndarray  # of the constraint countsᵀcoef = 0 on each block of binarsity
@@ -122,7 +122,8 @@ class OptimizationSolver(TaskSolver):
             It asks to minimise mean loss(y, X·coef + intercept + offset) +
             alpha·penalty(coef). `X` is the one-hot CSR matrix, and `block_sizes` each
             feature's number of columns. `offset` is log exposure or None. `loss` is
-            "gaussian", "logistic" (y in {0, 1}) or "poisson". `penalty` is "binarsity",
+            "gaussian", "logistic" (y in {0, 1}), or with a log link "poisson", "gamma" or
+            "tweedie" (at the power 1.5). `penalty` is "binarsity",
             "group-tv" or "group-lasso". `weights` has one for each jump inside a block, or
             for group lasso one for each block. `counts` is the vector of binarsity's
             constraint. `threads` and `seed` are what the solver may use.

@@ -51,7 +51,7 @@ class AtSize(BaseEstimator):
         shell, binned, limits = self._prepare(data)
         if self.size is None or self.alpha is None:
             size = 0 if limits.is_auto else limits.max_jumps
-            choice = SizeChoice(size, USUAL_RIDGE / len(data), limits.is_auto)
+            choice = SizeChoice(size, USUAL_RIDGE * binned.loss_unit / len(data), limits.is_auto)
         else:
             choice = SizeChoice(self.size, self.alpha, self.may_grow)
         return holding(shell, fit_small(binned, limits, choice))

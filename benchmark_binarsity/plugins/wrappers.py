@@ -73,7 +73,7 @@ class Gam(BaseEstimator):
             else pygam.l(k, lam=max(ridge, 1.0))
             for k, size in enumerate(sizes)
         ]
-        link = {"normal": "identity", "binomial": "logit", "poisson": "log"}[self.family]
+        link = {"normal": "identity", "binomial": "logit"}.get(self.family, "log")
         model = pygam.terms.TermList(*terms)
         return pygam.GAM(model, 50, distribution=self.family, link=link, callbacks=[_TimeCheck()])
 

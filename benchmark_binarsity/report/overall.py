@@ -26,7 +26,14 @@ from .wording import kilobytes, listed, seconds, whole
 ALL_SETS = "All sets"
 # Upper limits on the training rows. Two thirds of the suite's 2,500 rows train.
 SIZES = {"Small": 1700, "Medium": 7000, "Large": np.inf}
-KINDS = {"binary": "Binary", "multiclass": "Multiclass", "regression": "Numbers", "count": "Counts"}
+KINDS = {
+    "binary": "Binary",
+    "multiclass": "Multiclass",
+    "regression": "Numbers",
+    "count": "Counts",
+    "gamma": "Costs",
+    "tweedie": "Costs with zeros",
+}
 # With fewer, even a method that wins on all of them may be lucky.
 MIN_TELLING_SETS = 6
 

@@ -98,6 +98,7 @@ def _learned(rows: pd.DataFrame) -> dict[str, Any]:
         if not (name.startswith("binarsity") and (shapes := json.loads(stored.get(name, "[]")))):
             continue
         unit = {"regression": "the prediction", "count": "the log rate"}
+        unit |= dict.fromkeys(["gamma", "tweedie"], "the log of the mean cost")
         unit["binary"] = f"the log-odds of class {shapes[0].get('class')}"
         about = {"method": name}
         by_class = "score in the softmax" if "smooth=True" in name else "log-odds against the rest"

@@ -27,7 +27,7 @@ def errors(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def overall(results: Results) -> list[Overall]:
-    meaning = "what each set is tuned by: 1 − AUC, log loss, RMSE or Poisson deviance"
+    meaning = "what each set is tuned by: 1 − AUC, log loss, RMSE or deviance"
     return list(overalls(results, Judging("prediction", errors, CONSTANT.__eq__, meaning)))
 
 

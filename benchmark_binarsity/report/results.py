@@ -41,6 +41,8 @@ SCORES = {
     "multiclass": Score("auc", "AUC (one against the rest)", "AUC", True, is_relative=False),
     "regression": Score("rmse", "RMSE", "RMSE", False),
     "count": Score("deviance", "Poisson deviance", "deviance", False),
+    "gamma": Score("deviance", "Gamma deviance", "deviance", False),
+    "tweedie": Score("deviance", "Tweedie deviance", "deviance", False),
 }
 LOG_LOSS = Score("log_loss", "Log loss", "log loss", False)
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from .results import PALETTE, Results
+from .results import PALETTE, SCORES, Results
 from .views import Series, View
 
 # AUC cannot see how far effects are shrunk, which is much of what a small model is about.
-ERRORS = {"regression": ("rmse", "RMSE"), "count": ("deviance", "Poisson deviance")}
+ERRORS = {kind: (s.column, s.name) for kind, s in SCORES.items() if s.column != "auc"}
 OF_CLASSES = "log_loss", "log loss"
 _LIMIT = re.compile(r",?max_jumps=[^,\]]*")
 TITLE = "Error against regions"

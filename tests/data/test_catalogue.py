@@ -103,7 +103,9 @@ def serve(mirror, monkeypatch, tmp_path):
         path.unlink()
 
 
-@pytest.mark.parametrize("name", catalogue.CATALOGUE)
+@pytest.mark.parametrize(
+    "name", [name for name, entry in catalogue.CATALOGUE.items() if entry.files[0].url]
+)
 def test_each_source_is_downloaded_once_and_read(name, serve, mirror):
     serve(name)
     for _ in range(2):

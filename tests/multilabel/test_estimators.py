@@ -45,7 +45,7 @@ def test_parallel_sparse_and_chunked_fits_agree(data, monkeypatch):
     alone = np.column_stack(
         [LogisticRegression().fit(data.X, y).predict_proba(data.X)[:, 1] for y in Y.T]
     )
-    monkeypatch.setattr(per_label, "_CHUNK_CELLS", 600)
+    monkeypatch.setattr(per_label, "CHUNK_CELLS", 600)
     model = TopKClassifier(k=2, n_jobs=2).fit(X := sparse.csr_matrix(data.X), data.y)
     assert_allclose(model.predict_proba(X), alone, atol=1e-6)
     assert_array_equal(model.predict(X).toarray(), top_k(alone, 2))

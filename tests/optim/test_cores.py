@@ -121,6 +121,7 @@ def test_bad_input_names_its_cause(loss, y, options, cause):
 @pytest.mark.parametrize("name", LOSSES)
 def test_each_listed_loss_has_a_kernel_with_its_derivatives(name, rng):
     loss, y, scores = LOSSES[name](), np.array([0.0, 1, 1]), rng.standard_normal(3)
+    y[0] = 0.3 * (name == "gamma")
 
     def at(shift):
         rows = np.empty(3, complex)

@@ -118,7 +118,7 @@ def test_an_estimator_that_needs_many_rows_is_timed_on_more(clock):
     [
         ("binarsity", {}, "settings"),
         ("binarsity", {"interactions": 2}, "settings"),
-        ("group_lasso", {}, "of 60 settings"),
+        ("group_lasso", {}, "of 52 settings"),
         ("random_forest", {}, "no tuning"),
         ("gradient_boosting", {}, "rounds"),
         ("bagged_lightgbm", {}, "folds"),

@@ -4,7 +4,7 @@ import cvxpy as cp
 import numpy as np
 
 from benchmark_binarsity.core.design import Design
-from benchmark_binarsity.core.losses import Gaussian, Logistic
+from benchmark_binarsity.core.losses import Gamma, Gaussian, Logistic, Tweedie
 from benchmark_binarsity.core.penalties import Penalty
 from benchmark_binarsity.core.problem import Problem
 
@@ -20,6 +20,13 @@ def minimise(objective, constraints=()):
 def mean_loss(loss, y, scores, weights):
     if isinstance(loss, Gaussian):
         per_row = cp.square(y - scores) / 2
+    elif isinstance(loss, Gamma):
+        per_row = scores + cp.multiply(y, cp.exp(-scores))
+    elif isinstance(loss, Tweedie):
+        p = loss.parameter
+        per_row = cp.exp((2 - p) * scores) / (2 - p) + cp.multiply(
+            y / (p - 1), cp.exp((1 - p) * scores)
+        )
     else:
         link = cp.logistic if isinstance(loss, Logistic) else cp.exp
         per_row = link(scores) - cp.multiply(y, scores)
@@ -35,10 +42,10 @@ def random_problem(loss, seed=0, n_rows=600):
         column[:size] = np.arange(size)
     offset = 0.3 * rng.standard_normal(n_rows)
     mean = loss.mean(0.4 * columns[0] - (columns[2] > 1) + 0.5 * (columns[1] == 1) + offset)
-    y = [rng.normal(mean), rng.random(n_rows) < mean, rng.poisson(np.abs(mean))][loss.code]
-    return Problem(
-        Design.from_columns(columns, SIZES), loss, y, rng.uniform(0.2, 3, n_rows), offset
-    )
+    y = [rng.normal(mean), rng.random(n_rows) < mean, rng.poisson(np.abs(mean))]
+    weights = rng.uniform(0.2, 3, n_rows)
+    y += [rng.gamma(0.8, np.abs(mean) / 0.8), rng.gamma(2.0 * y[2], 0.5)]
+    return Problem(Design.from_columns(columns, SIZES), loss, y[loss.code], weights, offset)
 
 
 def make_penalty(name, problem):

@@ -7,8 +7,11 @@ from .base import KernelLoss, Loss
 from .gaussian import GAUSSIAN, Gaussian, gaussian_derivatives
 from .logistic import LOGISTIC, Logistic, logistic_derivatives
 from .poisson import POISSON, Poisson, poisson_derivatives
+from .tweedie import GAMMA, TWEEDIE, Gamma, Tweedie, gamma_derivatives, tweedie_derivatives
 
-LOSSES: dict[str, type[Loss]] = {loss.name: loss for loss in (Gaussian, Logistic, Poisson)}
+LOSSES: dict[str, type[Loss]] = {
+    loss.name: loss for loss in (Gaussian, Logistic, Poisson, Gamma, Tweedie)
+}
 
 
 @kernel()
@@ -30,6 +33,10 @@ def fill_derivatives(
         return logistic_derivatives(y, scores, weights, derivatives)
     if loss[0] == POISSON:
         return poisson_derivatives(y, scores, weights, derivatives)
+    if loss[0] == GAMMA:
+        return gamma_derivatives(y, scores, weights, derivatives)
+    if loss[0] == TWEEDIE:
+        return tweedie_derivatives(loss[1], y, scores, weights, derivatives)
     raise ValueError("This loss has no branch in fill_derivatives.")
 
 

@@ -7,6 +7,8 @@ import numpy as np
 
 # How kernels take a loss: its code in their switch, and its parameter.
 KernelLoss = tuple[int, float]
+# Sums of its fourth powers, which bound the gap, are still finite.
+LARGEST_TARGET = 1e70
 
 
 class Loss(ABC):
@@ -15,11 +17,22 @@ class Loss(ABC):
     code: ClassVar[int]
     # With a log link, means are positive and exposure is an offset.
     has_log_link: ClassVar[bool] = False
+    # With its canonical link, a row's slope is its mean less its target.
+    is_canonical: ClassVar[bool] = True
     parameter = 0.0
 
     @property
     def for_kernels(self) -> KernelLoss:
         return self.code, float(self.parameter)
+
+    @property
+    def exposure_power(self) -> float:
+        """A total weighs its exposure to this power, which makes it a rate that weighs it whole."""
+        return 0.0
+
+    def residuals(self, y: np.ndarray, means: np.ndarray | float) -> np.ndarray:
+        """Minus the rows' slopes."""
+        return y - means
 
     @abstractmethod
     def mean(self, scores: np.ndarray) -> np.ndarray:
@@ -34,6 +47,11 @@ class Loss(ABC):
     def check_target(self, y: np.ndarray, weights: np.ndarray | None) -> None:
         if not np.isfinite([y.min(), y.max()]).all():
             raise ValueError("The target contains NaN or infinite values.")
+        if (largest := max(-float(y.min()), float(y.max()))) > LARGEST_TARGET:
+            raise ValueError(
+                f"The target contains a value of size {largest:g}, above the limit of "
+                f"{LARGEST_TARGET:g}. Correct it, or change the target's unit."
+            )
 
     def degenerate_intercept(self, y: np.ndarray, weights: np.ndarray | None) -> float | None:
         """Where the best intercept is infinite, one as if half a row differed; else None."""

@@ -1,15 +1,16 @@
 """Each feature's bins, and the codes of a table's rows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...core.design import Design, block_starts
 from ...core.jit import kernel
 from ...core.threads import row_ranges, thread_map
-from ..columns.levels import Level, Levels, loosely
+from ..columns.levels import Level, Levels, loosely, number_as_text
 from ..columns.table import ColumnKind, Table, read_table_as, spread_sample
 from .edges import find_edges
 
@@ -53,6 +54,10 @@ class Feature:
         is_text = [{isinstance(v, str) for v in values} for values in (column.values, self.levels)]
         # "01" and 1 are different levels: every row would silently count as unseen.
         if all(is_text) and is_text[0].isdisjoint(is_text[1]):
+            # Beside text, numbers were held as their own text.
+            as_text: list[Level] = [number_as_text(value) for value in column.values]
+            if is_text[1] == {True} and _can_be_plain_numbers(self.levels):
+                return self.encode_levels(Levels(column.codes, as_text))
             raise ValueError(
                 f"Column {self.name!r} had levels such as {self.levels[0]!r} in training, "
                 f"but now holds another type, such as {column.values[0]!r}."
@@ -83,6 +88,12 @@ class Binning:
             return Feature(name, kind, find_edges(values, weights, n_bins, strategy))
 
         return cls(thread_map(fit_feature, range(len(table.names)), n_threads))
+
+    def with_edges(self, edges: dict[int, np.ndarray]) -> "Binning":
+        features = list(self.features)
+        for index, own in edges.items():
+            features[index] = replace(features[index], edges=own)
+        return Binning(features)
 
     @cached_property
     def starts(self) -> np.ndarray:
@@ -120,6 +131,13 @@ class Binning:
         for start, depth, feature in zip(starts, depths, self.features, strict=False):
             trees[start + _tree_nodes(depth)[: len(feature.edges)]] = feature.edges
         return trees, starts
+
+
+def _can_be_plain_numbers(levels: list[Level]) -> bool:
+    """Whether some of these texts are numbers, and all of those as Python would write them."""
+    texts = pd.Series(levels, dtype=object)
+    numbers = pd.to_numeric(texts, errors="coerce").dropna()
+    return bool(len(numbers) and (numbers.map(number_as_text) == texts[numbers.index]).all())
 
 
 def _with_levels(name: str, kind: ColumnKind, column: Levels) -> Feature:

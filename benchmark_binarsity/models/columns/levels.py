@@ -28,11 +28,15 @@ def as_levels(column: pd.Series) -> Levels:
     values = [_plain(value) for value in found.tolist()]
     if len({isinstance(value, str) for value in values}) == 2:
         # Readers and spreadsheets give one code now as 1 and now as "1".
-        values = [v if isinstance(v, str) else str(v).removesuffix(".0") for v in values]
+        values = [number_as_text(value) for value in values]
     merged, distinct = pd.factorize(np.array(values, object))
     if len(distinct) < len(values):
         codes = np.append(merged, -1)[codes]
     return Levels(codes, distinct.tolist())
+
+
+def number_as_text(level: Level) -> str:
+    return level if isinstance(level, str) else str(level).removesuffix(".0")
 
 
 def loosely(level: Level) -> Level:

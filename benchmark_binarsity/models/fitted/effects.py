@@ -1,5 +1,6 @@
 """A model as tables: its regions' effects, and each row's contributions."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -29,18 +30,46 @@ def pair_regions(binning: Binning, counts: np.ndarray, pair: PairEffect) -> list
     ]
 
 
-def effect_table(binning: Binning, counts: np.ndarray, output: Output) -> pd.DataFrame:
-    rows = []
+def effect_table(
+    binning: Binning, counts: np.ndarray, output: Output, has_exposure: bool = False
+) -> pd.DataFrame:
+    rows, sums = [], []
+    totals = _known(output.totals, counts)
     for index, feature in enumerate(binning.features):
         values, sizes = output.effects[binning.span(index)], counts[binning.span(index)]
         for region in seen_regions(feature, values, sizes):
+            sums.append(totals[:, binning.starts[index] + region.codes].sum(axis=1))
             numbers = {"effect": values[region.codes[0]], "count": sizes[region.codes].sum()}
             rows.append({"term": feature.name} | _side(feature, region, "") | numbers)
     for pair in output.pairs:
-        rows += _pair_rows(binning, counts, pair)
+        for row, cell in _pair_rows(binning, counts, pair):
+            rows.append(row)
+            sums.append(_known(pair.totals, pair.counts)[:, *cell])
     table = pd.DataFrame(rows)
     front = ["term", "region", "effect", "count"]
-    return table[[*front, *table.columns.drop(front)]]
+    table = table[[*front, *table.columns.drop(front)]]
+    exposure, observed, fitted = np.transpose(sums)
+    table = table.assign(exposure=exposure) if has_exposure else table
+    with np.errstate(invalid="ignore"):  # a pair's cell can be empty
+        table = table.assign(observed=observed / exposure, fitted=fitted / exposure)
+    largest = pd.Series(exposure).groupby(_terms(table)).idxmax()
+    return table.assign(is_base=table.index.isin(largest))
+
+
+def against_base(table: pd.DataFrame) -> tuple[np.ndarray, float]:
+    """Each effect less its term's base effect, and the sum of those."""
+    bases = table["effect"].where(table["is_base"])
+    own = bases.groupby(_terms(table)).transform("max")
+    return (table["effect"] - own).to_numpy(), float(bases.sum())
+
+
+def _terms(table: pd.DataFrame) -> list[pd.Series]:
+    """By their features, since a feature could have the name of a pair."""
+    return [table[name].fillna("") for name in ("feature", "feature_2") if name in table]
+
+
+def _known(totals: np.ndarray | None, counts: np.ndarray) -> np.ndarray:
+    return np.array([counts, counts * np.nan, counts * np.nan]) if totals is None else totals
 
 
 def _side(feature: Feature, region: Region, suffix: str) -> dict[str, Any]:
@@ -55,19 +84,19 @@ def _side(feature: Feature, region: Region, suffix: str) -> dict[str, Any]:
     return {name + suffix: value for name, value in fields.items()}
 
 
-def _pair_rows(binning: Binning, counts: np.ndarray, pair: PairEffect) -> list[dict[str, Any]]:
+def _pair_rows(
+    binning: Binning, counts: np.ndarray, pair: PairEffect
+) -> Iterator[tuple[dict[str, Any], tuple[int, int]]]:
     sides = [
         [(cells[r.codes[0]], _side(binning.features[index], r, suffix)) for r in regions]
         for index, cells, regions, suffix in zip(
             pair.features, pair.cells, pair_regions(binning, counts, pair), ("", "_2"), strict=True
         )
     ]
-    rows = []
     for row, first in sides[0]:
         for column, second in sides[1]:
             numbers = {"effect": pair.effects[row, column], "count": pair.counts[row, column]}
-            rows.append({"term": pair_name(binning, pair)} | first | second | numbers)
-    return rows
+            yield {"term": pair_name(binning, pair)} | first | second | numbers, (row, column)
 
 
 def contributions(binning: Binning, output: Output, codes: Design, index: Any) -> pd.DataFrame:

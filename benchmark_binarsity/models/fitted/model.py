@@ -24,6 +24,10 @@ class FittedModel:
     alpha: float
     pair_alpha: float = np.inf
     is_joint: bool = False  # whether the classes' probabilities are the softmax of their scores
+    has_exposure: bool = False  # whether its score is the log of a rate for one unit of that
+    needs_offset: bool = False
+    # The columns and conventions of the file that `binarsity fit` read.
+    source: dict[str, Any] | None = None
 
     def scores(self, X: Any, n_threads: int = 1) -> np.ndarray:
         """Rows × outputs, on the scale of the link."""
@@ -61,11 +65,25 @@ class FittedModel:
         return replace(self, binning=binning, counts=self.counts[codes], outputs=tuple(outputs))
 
     def effects(self) -> pd.DataFrame:
-        tables = [effects.effect_table(self.binning, self.counts, each) for each in self.outputs]
-        if len(tables) == 1:
+        tables, bases = zip(*map(self._reviewed, self.outputs), strict=True)
+        if self.classes is None or len(tables) == 1:
+            tables[0].attrs["base"] = bases[0]
             return tables[0]
         table = pd.concat(tables, keys=self.classes, names=["class", None])
-        return table.reset_index(level="class").reset_index(drop=True)
+        table = table.reset_index(level="class").reset_index(drop=True)
+        table.attrs["base"] = dict(zip(self.classes.tolist(), bases, strict=True))
+        return table
+
+    def _reviewed(self, output: Output) -> tuple[pd.DataFrame, float]:
+        """An output's table against its base regions, and its value where all are at their base."""
+        table = effects.effect_table(self.binning, self.counts, output, self.has_exposure)
+        differences, base = effects.against_base(table)
+        base += output.intercept
+        if self.loss.has_log_link or (self.classes is not None and not self.is_joint):
+            name = "relativity" if self.classes is None else "odds_ratio"
+            with np.errstate(over="ignore"):  # the odds of a label that was always on
+                return table.assign(**{name: np.exp(differences)}), float(np.exp(base))
+        return table.assign(difference=differences), base
 
     def contributions(self, X: Any, n_threads: int = 1) -> pd.DataFrame:
         codes = self.binning.encode_input(X, n_threads)
@@ -73,8 +91,10 @@ class FittedModel:
         tables = [effects.contributions(self.binning, each, codes, index) for each in self.outputs]
         return tables[0] if len(tables) == 1 else pd.concat(tables, axis=1, keys=self.classes)
 
-    def to_sql(self, table: str | None) -> str | dict[Any, str]:
-        texts = [sql.expression(self.binning, output, table) for output in self.outputs]
+    def to_sql(self, table: str | None, dialect: str | None) -> str | dict[Any, str]:
+        lacks = ["the offset"] * self.needs_offset + ["LN(exposure)"] * self.has_exposure
+        note = f"/* For a row's own score, add {' and '.join(lacks)}. */\n" if lacks else ""
+        texts = [note + sql.expression(self.binning, each, table, dialect) for each in self.outputs]
         if self.classes is None or len(texts) == 1:
             return texts[0]
         return dict(zip(self.classes.tolist(), texts, strict=True))
@@ -84,4 +104,9 @@ def class_probabilities(scores: np.ndarray, is_joint: bool = False) -> np.ndarra
     """From one log-odds, from each class's against the rest, or from a joint fit's scores."""
     if scores.shape[1] == 1:
         return special.expit(np.hstack([-scores, scores]))
-    return special.softmax(scores if is_joint else special.log_expit(scores), axis=1)
+    return special.softmax(log_shares(scores, is_joint), axis=1)
+
+
+def log_shares(scores: np.ndarray, is_joint: bool) -> np.ndarray:
+    """Of more than two classes, before they are scaled to sum to 1."""
+    return scores if is_joint else special.log_expit(scores)

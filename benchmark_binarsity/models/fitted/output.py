@@ -16,6 +16,7 @@ class PairEffect:
     cells: tuple[np.ndarray, np.ndarray]  # the row of each code of one, the column of the other's
     effects: np.ndarray
     counts: np.ndarray
+    totals: np.ndarray | None = None  # as an output's, for each cell
 
     def add_scores(self, codes: Design, scores: np.ndarray) -> None:
         first, second = (codes.column(feature) for feature in self.features)
@@ -32,6 +33,9 @@ class Output:
     n_jumps: int = 0
     gap: float = 0.0
     n_iter: int = 0
+    # For each code, over the training rows: their weight times any exposure, and the weighted sums
+    # of their targets and of their fitted means. A fold's model has none, nor has an early file.
+    totals: np.ndarray | None = None
 
     def scores(self, codes: Design) -> np.ndarray:
         scores = codes.scores(self.effects, self.intercept)

@@ -1,5 +1,6 @@
 """A fitted model as JSON's lists and objects. docs/model-format.md describes them."""
 
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
@@ -18,6 +19,8 @@ def to_json(model: FittedModel) -> dict[str, Any]:
     return {
         "classes": model.classes,
         **({"joint": True} if model.is_joint else {}),
+        "needs": ["exposure"] * model.has_exposure + ["offset"] * model.needs_offset,
+        "source": model.source,
         "alpha": model.alpha,
         "interaction_alpha": finite_or_none(model.pair_alpha),
         "features": [
@@ -25,18 +28,40 @@ def to_json(model: FittedModel) -> dict[str, Any]:
             for feature, span in zip(binning.features, spans, strict=True)
         ],
         "outputs": [
-            vars(output)
+            _without_totals(output)
             | {"effects": [output.effects[span] for span in spans]}
-            | {"pairs": [vars(pair) for pair in output.pairs]}
+            | {"pairs": [_without_totals(pair) for pair in output.pairs]}
             for output in model.outputs
         ],
+        # Apart from the outputs, where a reader of version 1 would refuse them.
+        "totals": [[each.totals for each in (output, *output.pairs)] for output in model.outputs],
     }
+
+
+def _without_totals(part: Output | PairEffect) -> dict[str, Any]:
+    return {name: value for name, value in vars(part).items() if name != "totals"}
+
+
+def _with_totals(output: Output, totals: list[Any]) -> Output:
+    def restored(part: Any, values: Any) -> Any:
+        if values is None:
+            return part
+        numbers = _numbers(values, part.effects.ndim + 1)
+        _require(numbers.shape == (3, *part.effects.shape), "totals do not match their bins")
+        return replace(part, totals=numbers)
+
+    pairs = [restored(*each) for each in zip(output.pairs, totals[1:], strict=True)]
+    return replace(restored(output, totals[0]), pairs=pairs)
 
 
 def from_json(content: dict[str, Any], loss: Loss) -> FittedModel:
     binning = Binning([_feature(**entry) for entry in content["features"]])
     counts = _per_code(binning, [entry["counts"] for entry in content["features"]])
     outputs = tuple(_output(binning, **entry) for entry in content["outputs"])
+    if "totals" in content:
+        outputs = tuple(
+            _with_totals(*each) for each in zip(outputs, content["totals"], strict=True)
+        )
     classes, n_outputs = None, 1
     if isinstance(loss, Logistic):
         is_text = isinstance(content["classes"][0], str)
@@ -45,9 +70,10 @@ def from_json(content: dict[str, Any], loss: Loss) -> FittedModel:
     _require(len(outputs) == n_outputs, "outputs do not match classes")
     strength = content["interaction_alpha"]
     alphas = float(content["alpha"]), np.inf if strength is None else float(strength)
-    return FittedModel(
-        binning, counts, outputs, loss, classes, *alphas, content.get("joint") is True
-    )
+    needs = content.get("needs", [])
+    flags = content.get("joint") is True, "exposure" in needs, "offset" in needs
+    source = content.get("source") and dict(content["source"])
+    return FittedModel(binning, counts, outputs, loss, classes, *alphas, *flags, source)
 
 
 def finite_or_none(values: Any) -> Any:

@@ -7,6 +7,7 @@ from ...core.threads import thread_map
 from ..fitted.model import FittedModel
 from ..fitted.output import Output
 from .pairs import PairFit
+from .totals import with_totals
 from .training import AdditiveFit, Binned
 
 # In units of the noise level: about where the best of many useless pairs would enter.
@@ -36,7 +37,8 @@ def fit(binned: Binned, alpha: float | str, pair_alpha: float | str) -> FittedMo
 
     numbers = range(binned.rows.n_outputs)
     with tqdm(total=len(numbers), desc="fitting", disable=not settings.verbose) as progress:
-        return binned.model(thread_map(fit_output, numbers, settings.n_threads), main, pair)
+        outputs = thread_map(fit_output, numbers, settings.n_threads)
+    return with_totals(binned.model(outputs, main, pair), binned)
 
 
 def auto_alpha(binned: Binned, noise_level: float) -> float:

@@ -23,6 +23,8 @@ class FitSettings:
     seed: int
     n_threads: int
     verbose: bool
+    cuts: dict[int, np.ndarray]  # the edges that the user set, by column
+    is_fold: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,14 @@ class Rows:
     y: np.ndarray  # as the user gave it, for splitters and scorers
     classes: np.ndarray | None = None
     weights: np.ndarray | None = None  # what a row counts for, in bins and in the loss
-    loss_weights: np.ndarray | None = None  # the same, times class weights
-    offset: np.ndarray | None = None
+    loss_weights: np.ndarray | None = None  # the same, times those of classes or exposure
+    offset: np.ndarray | None = None  # the user's, plus the log of the exposure
+    exposure: np.ndarray | None = None
+    has_offset: bool = False  # of the user's own
 
     def take(self, rows: np.ndarray) -> "Rows":
-        per_row = {name: getattr(self, name) for name in ("y", "weights", "loss_weights", "offset")}
+        names = "y", "weights", "loss_weights", "offset", "exposure"
+        per_row = {name: getattr(self, name) for name in names}
         taken = {name: values[rows] for name, values in per_row.items() if values is not None}
         table = self.table.take(rows)
         return replace(self, table=table, target=lambda k: self.target(k)[rows], **taken)
@@ -61,9 +66,10 @@ class Rows:
     def _spread(self, output: int) -> float:
         y, weights, loss = self.target(output), self.loss_weights, self.loss
         if self.offset is None:
-            residuals = y - np.average(y, weights=weights)
+            means = np.average(y, weights=weights)
         else:
-            residuals = y - loss.mean(loss.null_intercept(y, weights, self.offset) + self.offset)
+            means = loss.mean(loss.null_intercept(y, weights, self.offset) + self.offset)
+        residuals = loss.residuals(y, means)
         return np.sqrt(np.average(np.square(residuals, out=residuals), weights=weights))
 
     @property

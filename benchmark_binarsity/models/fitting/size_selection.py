@@ -13,7 +13,8 @@ from ..columns.table import spread_sample
 from ..fitted.model import FittedModel
 from .rows import FitSettings, Rows
 from .selection import SearchSettings
-from .small import SizeLimits, SmallFit, can_cut
+from .small import SizeLimits, SmallFit, blocks_of, can_cut
+from .totals import with_totals
 from .training import Binned
 from .validation import SAMPLE_ROWS, AlphaPath, Fold, sampled
 
@@ -60,7 +61,7 @@ def choose_size(
     """Sizes are tried at one ridge, and then other ridges at the largest size."""
     n_rows = binned.rows.size
     _check_limits(binned, limits)
-    ridges, first = _ridges(search.alphas, limits.is_auto, n_rows)
+    ridges, first = _ridges(search.alphas, limits.is_auto, binned)
     with threadpool_limits(1, "blas"):  # its matrices are too small for threads
         if limits.is_auto:
             fit = _grown(binned, limits, ridges[first], 0, may_grow=True)
@@ -80,7 +81,7 @@ def fit_small(binned: Binned, limits: SizeLimits, choice: SizeChoice) -> FittedM
     ridge = choice.alpha * binned.rows.size
     with threadpool_limits(1, "blas"):
         fit = _grown(binned, limits, ridge, choice.size, choice.may_grow)
-        return binned.model(fit.outputs(is_final=True), choice.alpha)
+        return with_totals(binned.model(fit.outputs(is_final=True), choice.alpha), binned)
 
 
 def _grown(binned: Binned, limits: SizeLimits, ridge: float, size: int, may_grow: bool) -> SmallFit:
@@ -125,7 +126,7 @@ class _Folds:
     def walk_sizes(self) -> None:
         means = []
         with tqdm(desc="cross-validating sizes", disable=not self._settings.verbose) as progress:
-            for size in _sizes(self._limits.max_jumps):
+            for size in _sizes(self._limits.max_jumps, self._folds[0][1].size):
                 means.append(self._try(size, self._ridge))
                 progress.update()
                 has_turned = len(means) - 1 - np.argmax(means) >= PATIENCE and size >= FEWEST_TRIED
@@ -163,26 +164,48 @@ def _mean(scores: np.ndarray) -> float:
     return float(np.nan_to_num(scores).mean())  # a fold that lacks a class is NaN throughout
 
 
-def _ridges(alphas: int | np.ndarray, is_auto: bool, n_rows: float) -> tuple[np.ndarray, int]:
+def _ridges(alphas: int | np.ndarray, is_auto: bool, binned: Binned) -> tuple[np.ndarray, int]:
     """On the summed loss and increasing, with the position of the one to start from."""
-    usual = AUTO_RIDGE if is_auto else USUAL_RIDGE
+    usual = (AUTO_RIDGE if is_auto else USUAL_RIDGE) * binned.loss_unit
     if isinstance(alphas, int):
         nearest = np.argsort(np.abs(np.log(RIDGE_FACTORS)), kind="stable")
         ridges = usual * np.sort(RIDGE_FACTORS[nearest[: 1 if is_auto else alphas]])
     else:
-        ridges = np.maximum(alphas[::-1] * n_rows, MIN_RIDGE)
+        ridges = np.maximum(alphas[::-1] * binned.rows.size, MIN_RIDGE * binned.loss_unit)
     return ridges, int(np.argmin(np.abs(np.log(ridges / usual))))
 
 
-def _sizes(largest: float) -> Iterator[int]:
-    size = 0
+def _sizes(largest: float, smallest: int = 0) -> Iterator[int]:
+    size = smallest
     while size < largest:
         yield size
         size = max(size + 1, round(size * SIZE_GROWTH))
     yield int(largest)
 
 
+def _check_given_cuts(binned: Binned, limits: SizeLimits) -> None:
+    cuts = {index: len(edges) for index, edges in binned.settings.cuts.items() if len(edges)}
+    blocks = blocks_of(binned, 0.0)
+    shares = blocks.shares[np.repeat(blocks.is_given, np.diff(blocks.starts))]
+    needed = {
+        "max_jumps": sum(cuts.values()) * binned.rows.n_outputs,
+        "max_features": len(cuts),
+        "max_regions": max(cuts.values(), default=0) + 1,
+    }
+    for name, least in needed.items():
+        if getattr(limits, name) < least:
+            raise ValueError(
+                f"The given cuts need {name}={least} at least. Raise it, or drop some."
+            )
+    if cuts and shares.min() < limits.min_region_share - 1e-12:
+        raise ValueError(
+            f"The given cuts make a region with {shares.min():.2%} of the rows, below "
+            f"min_region_share={limits.min_region_share:g}. Lower it, or drop a cut."
+        )
+
+
 def _check_limits(binned: Binned, limits: SizeLimits) -> None:
+    _check_given_cuts(binned, limits)
     if limits.max_jumps and can_cut(binned, 0.0) and not can_cut(binned, limits.min_region_share):
         raise ValueError(
             f"No feature can be cut into regions that each hold min_region_share="

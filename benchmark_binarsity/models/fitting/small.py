@@ -31,7 +31,8 @@ def blocks_of(binned: Binned, min_share: float) -> Blocks:
     shares = binned.own_counts / binned.counts[binned.binning.span(0)].sum()
     # The sums of shares are rounded, and no region may be empty.
     least = max(min_share - 1e-12, shares[shares > 0].min() / 2)
-    return Blocks(starts, binned.block_features, directions, kinds == STAR, shares, least)
+    is_given = np.isin(np.arange(len(kinds)), list(binned.settings.cuts))
+    return Blocks(starts, binned.block_features, directions, kinds == STAR, is_given, shares, least)
 
 
 def can_cut(binned: Binned, min_share: float) -> bool:
@@ -136,7 +137,7 @@ class SmallFit:
             before = self.state
             for _ in range(n_jumps):
                 self.grow_to(self.size + 1)
-            while self.size > size:
+            while self.size > size and any(each.can_shrink() for each in self.searches.values()):
                 self._shrink()
                 self.trade()
             tolerance = sum(search.tolerance for search in self.searches.values())
@@ -162,7 +163,9 @@ class SmallFit:
         self.restore(best)
 
     def _shrink(self) -> None:
-        smaller = {k: search.smaller() for k, search in self.searches.items() if len(search.cuts)}
+        smaller = {
+            k: search.smaller() for k, search in self.searches.items() if search.can_shrink()
+        }
         best = max(smaller, key=lambda output: self.searches[output].gain(smaller[output]))
         self.restore({best: smaller[best]})
 
@@ -180,7 +183,7 @@ class SmallFit:
         for output, earlier in state.items():
             search = self.searches[output]
             problem, cuts = search.fitter.problem, search.cuts
-            nat = max(problem.loss.dispersion(cuts.point.pearson) / self._n_rows, problem.noise)
+            nat = max(problem.dispersion(cuts.point) / self._n_rows, problem.noise)
             if cuts is not earlier:  # a target of zeros has no cut, and no noise to divide by
                 total += (earlier.point.loss - cuts.point.loss) / nat
             total -= (

@@ -1,5 +1,6 @@
 """A user's target, weights and exposure, checked, as the rows of a fit."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -60,19 +61,40 @@ def number_rows(table: Table, y: Any, loss: Loss, sample_weight: Any, exposure: 
         y = np.where(pd.isna(y), np.nan, y).astype(float)
     except (ValueError, TypeError) as error:
         raise ValueError(f"The target of a regressor must be numbers: {error}") from error
-    weights, offset = check_weights(sample_weight, table.n_rows), None
+    weights = loss_weights = check_weights(sample_weight, table.n_rows)
+    offset = None
     loss.check_target(y, weights)
     if exposure is not None:
         exposure = check_exposure(exposure, table.n_rows, loss)
         if not exposure.all():
             raise ValueError("exposure must be positive in training: drop the rows with none.")
         offset = np.log(exposure)
-    return Rows(table, loss, 1, lambda _: y, y, None, weights, weights, offset)
+        if loss.exposure_power:
+            loss_weights = exposure**loss.exposure_power * (1 if weights is None else weights)
+    return Rows(table, loss, 1, lambda _: y, y, None, weights, loss_weights, offset, exposure)
+
+
+def with_offset(rows: Rows, offset: Any) -> Rows:
+    if offset is None:
+        return rows
+    offset = check_offset(offset, rows.table.n_rows, rows.n_outputs)
+    return replace(
+        rows, offset=offset + (0 if rows.offset is None else rows.offset), has_offset=True
+    )
+
+
+def check_offset(offset: Any, n_rows: int, n_outputs: int) -> np.ndarray:
+    if n_outputs > 1:
+        raise ValueError("offset needs two classes: more have no single score to add it to.")
+    values = per_row(np.full(n_rows, offset) if np.isscalar(offset) else offset, n_rows, "offset")
+    if not np.isfinite(values).all():
+        raise ValueError("offset contains NaN or infinite values.")
+    return values
 
 
 def check_exposure(exposure: Any, n_rows: int, loss: Loss) -> np.ndarray:
     if not loss.has_log_link:
-        raise ValueError("exposure applies only to loss='poisson'.")
+        raise ValueError("exposure applies only to loss='poisson', 'gamma' or 'tweedie'.")
     values = per_row(exposure, n_rows, "exposure")
     if not np.isfinite(values).all() or values.min() < 0:
         raise ValueError("exposure cannot be negative, NaN or infinite.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -15,6 +16,10 @@ from ..fitted.model import FittedModel
 from ..fitted.output import Output
 from .rows import FitSettings, Rows
 
+# A fold's fit is only scored, and its gap overstates by far what one more step would gain. These
+# are relative to the deviance that is left, or a table with little noise would stop far short.
+FOLD_LOOSENESS, LOOSEST = 100, 0.01
+
 
 class Binned:
     """Rows binned once, for every output and every α.
@@ -26,7 +31,8 @@ class Binned:
     def __init__(self, rows: Rows, settings: FitSettings) -> None:
         self.rows, self.settings = rows.with_weight(), settings
         table, weights, n_threads = self.rows.table, self.rows.weights, settings.n_threads
-        self.binning = Binning.fit(table, weights, settings.n_bins, settings.binning, n_threads)
+        found = Binning.fit(table, weights, settings.n_bins, settings.binning, n_threads)
+        self.binning = found.with_edges(settings.cuts)
         self.codes = self.binning.encode(table, n_threads)
         self.counts = self.codes.counts(weights, n_threads)
         self._lay_out()
@@ -59,6 +65,17 @@ class Binned:
             np.concatenate([unordered, extra > 0]),
             np.concatenate([self.settings.directions, extra]),
         )
+        if self.settings.cuts:
+            self.penalty = self.penalty.freed(list(self.settings.cuts))
+
+    @cached_property
+    def loss_unit(self) -> float:
+        """The scale of a loss whose size depends on the currency, while its scores do not."""
+        rows = self.rows
+        if rows.loss.is_canonical:
+            return 1.0
+        problem = self.problem(0)
+        return problem.dispersion(problem.null) if problem.null.loss > problem.noise else 1.0
 
     def _flag_missing(self, flagged: np.ndarray) -> None:
         narrow, wide, slots, layout = self.design
@@ -88,8 +105,10 @@ class Binned:
         self, outputs: Sequence[Output], alpha: float, pair_alpha: float = np.inf
     ) -> FittedModel:
         rows = self.rows
+        parts = self.binning, self.counts, tuple(outputs), rows.loss, rows.classes
+        has_exposure = rows.exposure is not None
         return FittedModel(
-            self.binning, self.counts, tuple(outputs), rows.loss, rows.classes, alpha, pair_alpha
+            *parts, alpha, pair_alpha, has_exposure=has_exposure, needs_offset=rows.has_offset
         )
 
     def problem(self, output: int, design: Design | None = None) -> Problem:
@@ -123,9 +142,11 @@ class AdditiveFit:
 
     def solve(self, penalty: Penalty) -> tuple[Output, Solution]:
         settings = self.binned.settings
-        solution = solve(
-            self.optimizer, penalty, settings.tol, settings.max_iter, ConvergenceWarning
-        )
+        tol, optimizer = settings.tol, self.optimizer
+        if settings.is_fold and optimizer.problem.null.loss > 0:
+            unexplained = optimizer.point.loss / optimizer.problem.null.loss
+            tol = max(min(FOLD_LOOSENESS * tol, LOOSEST) * unexplained, tol)
+        solution = solve(optimizer, penalty, tol, settings.max_iter, ConvergenceWarning)
         coef, intercept = solution.point.coef, solution.point.intercept
         n_jumps = penalty.count_jumps(coef)
         effects = self.binned.effects(coef)

@@ -25,8 +25,6 @@ PathTest = Callable[[float, np.ndarray], bool]
 # In units of the noise level. Far above it nothing can overfit, so the path need not go there.
 PAIR_ALPHAS = np.geomspace(2, 0.08, 9)
 PATIENCE = 2
-# A fold's fit is only scored, and its gap overstates by far what one more step would gain.
-FOLD_LOOSENESS, LOOSEST = 100, 0.01
 # Rows × outputs over all folds, at 24 bytes each, up to which their fits are all held at once.
 # Beyond, the path is walked in stretches of this many α, each from a cold start.
 MAX_OPEN_SCORES, STRETCH = 20_000_000, 12
@@ -67,8 +65,8 @@ class Fold:
         self, rows: Rows, split: Sequence[np.ndarray], settings: FitSettings, scorer: Scorer | None
     ) -> None:
         train, self._held_out = split
-        tol = max(min(FOLD_LOOSENESS * settings.tol, LOOSEST), settings.tol)
-        self.binned, self._scorer = Binned(rows.take(train), replace(settings, tol=tol)), scorer
+        self.binned = Binned(rows.take(train), replace(settings, is_fold=True))
+        self._scorer = scorer
         self.rows = rows.take(self._held_out)
         self.codes: Design = self.binned.binning.encode(self.rows.table, settings.n_threads)
         # Many folds are open at once, and from here on the codes stand for the values.

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.losses import Gaussian
 from .descent import MIN_MASS, State, Targets, descend
-from .parts import CHAIN, factorise, precondition
+from .parts import CHAIN, FREE, factorise, precondition
 from .prior import NO_STEP, Prior, huber
 from .problem import SmoothProblem
 
@@ -50,12 +50,14 @@ class Strengths:
         self._probed = np.hstack([self._probed, np.zeros((2, len(variances)))])
         self._shares = np.concatenate([part.variances for part in problem.parts])
         self._families = np.unique([part.family for part in problem.parts], return_inverse=True)[1]
+        self._is_free = np.array([part.family == FREE for part in problem.parts])
 
     def prior(self, alphas: float | np.ndarray = 1.0) -> Prior:
         """With each part's smooth penalty multiplied by its α."""
         sizes = self.problem.layout.sizes
-        variance = self._shares * np.repeat(self.variances / alphas, sizes)
-        return Prior(variance, np.repeat(self._caps, sizes) / np.sqrt(self._shares))
+        variances = np.where(self._is_free, STRONGEST / self.curvature, self.variances / alphas)
+        caps = np.repeat(np.where(self._is_free, NO_STEP, self._caps), sizes)
+        return Prior(self._shares * np.repeat(variances, sizes), caps / np.sqrt(self._shares))
 
     def learn(self, state: State, n_updates: int, check_time: Callable[[], None]) -> None:
         """Improve the fit and the strengths in turn."""

@@ -15,6 +15,8 @@ from ...core.elementary import dot
 from ...core.jit import kernel
 
 CHAIN, LEVELS, SHEET = 0, 1, 2
+# The family of the parts that are not to be shrunk.
+FREE = "free"
 _NO_CURVES = np.empty((0, 0))
 
 

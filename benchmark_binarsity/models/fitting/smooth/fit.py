@@ -52,7 +52,7 @@ class SmoothFit:
         problem = SmoothProblem(binned.design, parts, rows.loss, self._targets, rows.offset)
         self._state = problem.null()
         self._null_deviance, self._n_main = problem.half_deviance(self._state), len(parts)
-        curvature = max(self._state.bends.mean(), LEAST_CURVATURE)
+        curvature = max(self._state.bends.mean(), LEAST_CURVATURE * binned.loss_unit)
         first = np.full(len(parts), FIRST_SIGNAL / binned.design.n_blocks / curvature)
         self._strengths = Strengths(problem, self._state, first)
         self._strengths.learn(self._state, MAIN_UPDATES, check_time)

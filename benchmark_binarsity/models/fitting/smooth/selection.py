@@ -12,6 +12,7 @@ from ...fitted.model import FittedModel
 from ...fitted.output import count_jumps
 from ..rows import FitSettings, Rows
 from ..selection import SearchSettings
+from ..totals import with_totals
 from ..training import Binned
 from ..validation import AlphaPath, Fold, sampled
 from .fit import SmoothFit
@@ -37,7 +38,7 @@ def fit_smooth(
         fit = SmoothFit(binned, pairs, check_time)
         outputs = fit.outputs(alpha, pair_alpha, is_final=True)
     model = binned.model(outputs, alpha, pair_alpha if fit.grids else np.inf)
-    return replace(model, is_joint=len(outputs) > 1)
+    return with_totals(replace(model, is_joint=len(outputs) > 1), binned)
 
 
 def choose_factors(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ....optim.smooth.parts import CHAIN, LEVELS, SHEET, Part
+from ....optim.smooth.parts import CHAIN, FREE, LEVELS, SHEET, Part
 from ..pair_search import Axis
 from ..pairs import Grid
 from ..training import Binned
@@ -33,11 +33,12 @@ def main_parts(binned: Binned) -> list[Part]:
             parts.append(Part(LEVELS, block, "levels", np.ones(size)))
             continue
         family, variances = ("walk", 6 / (size - 1)) if size > 2 else ("switch", 4.0)
-        positions = np.arange(size)
+        is_given = block in binned.settings.cuts
+        family, positions = FREE if is_given else family, np.arange(size)
         parts.append(
             Part(CHAIN, block, family, np.full(size, variances), positions, direction=direction)
         )
-        if size > 3 and not direction:
+        if size > 3 and not (direction or is_given):
             curves = _FLAT, _normal_scores(masses)[None]
             parts.append(Part(SHEET, block, "trend", np.ones(1), curves=curves))
     return parts

@@ -1,0 +1,69 @@
+"""Cut-points that the user sets: read in their column's units, and checked against the rows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..bins.binning import Feature
+from ..bins.regions import Region, describe
+from ..columns.table import ColumnKind, read_table_as, select_columns
+from .rows import Rows
+
+
+def read_cuts(given: Any, rows: Rows) -> dict[int, np.ndarray]:
+    """Each named column's edges."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise ValueError(f"cuts must map columns to their cut-points, not {given!r}.")
+    table = rows.table
+    indices = select_columns(given, table.names, "cuts")
+    return {
+        index: _edges(points, table.names[index], table.kinds[index])
+        for index, points in zip(indices, given.values(), strict=True)
+    }
+
+
+def _edges(points: Any, name: str, kind: ColumnKind) -> np.ndarray:
+    if kind in ("levels", "ranks"):
+        raise ValueError(f"cuts names {name!r}, which holds categories and not numbers or dates.")
+    column = pd.Series(list(points) if pd.api.types.is_list_like(points) else [points])
+    try:
+        if pd.api.types.infer_dtype(column) == "string" and kind == "date":
+            column = pd.to_datetime(column, format="ISO8601", utc=True)
+        elif pd.api.types.infer_dtype(column) == "string" and kind == "duration":
+            column = pd.to_timedelta(column)
+        edges = read_table_as(column.to_frame(), [name], [kind]).numbers(0).astype(float)
+    except (ValueError, TypeError) as error:
+        wanted = "dates, such as '2024-01-31'" if kind == "date" else f"{kind}s"
+        raise ValueError(f"The cuts of {name!r} must be {wanted}, not {points!r}.") from error
+    if not np.isfinite(edges).all() or len(np.unique(edges)) < len(edges):
+        raise ValueError(f"The cuts of {name!r} must be finite and distinct, not {points!r}.")
+    return np.sort(edges)
+
+
+def check_regions(cuts: dict[int, np.ndarray], rows: Rows) -> None:
+    """With no penalty, a region has only its own rows to go by."""
+    rows = rows.with_weight() if cuts else rows
+    for index, edges in cuts.items():
+        feature = Feature(rows.table.names[index], rows.table.kinds[index], edges)
+        values = rows.table.numbers(index)
+        codes = np.where(np.isnan(values), -1, edges.searchsorted(values))
+        for code in range(feature.n_bins):
+            if problem := _why_no_effect(rows, codes == code):
+                region = describe(feature, Region(np.array([code])))
+                raise ValueError(
+                    f"In the cuts of {feature.name!r}, the region {region} has {problem}, so it "
+                    "has no finite effect. Drop one of its cuts."
+                )
+
+
+def _why_no_effect(rows: Rows, is_inside: np.ndarray) -> str:
+    if not is_inside.any():
+        return "no training row"
+    # Among many classes, a region seldom has them all. An absent one gets a very low score.
+    if rows.n_outputs == 1 and rows.loss.degenerate_intercept(rows.target(0)[is_inside], None):
+        return "only zeros" if rows.loss.has_log_link else "only one class"
+    return ""

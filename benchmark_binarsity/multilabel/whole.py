@@ -1,0 +1,95 @@
+"""Probabilities that come for all the labels at once: given as they are, or from one model."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import _safe_indexing, get_tags
+
+from .per_label import CHUNK_CELLS
+from .rules import top_k
+
+PRECOMPUTED = "precomputed"
+
+
+def is_precomputed(estimator: Any) -> bool:
+    if isinstance(estimator, str) and estimator != PRECOMPUTED:
+        raise ValueError(f"estimator must be a classifier or {PRECOMPUTED!r}, not {estimator!r}.")
+    return isinstance(estimator, str)
+
+
+def is_fitted_already(estimator: Any) -> bool:
+    return is_precomputed(estimator) or isinstance(estimator, FrozenEstimator)
+
+
+def needs_all_labels(estimator: Any) -> bool:
+    """Whether it could not be fitted to one label."""
+    if is_fitted_already(estimator):
+        return True
+    return hasattr(estimator, "__sklearn_tags__") and not (
+        get_tags(estimator).target_tags.single_output
+    )
+
+
+def given_probabilities(X: Any, n_labels: int) -> Any:
+    proba = X.tocsr() if sparse.issparse(X) else np.asarray(X)
+    if proba.ndim != 2 or proba.shape[1] != n_labels or proba.dtype.kind not in "biuf":
+        raise ValueError(
+            f"With {PRECOMPUTED!r}, X must hold a probability for each of the {n_labels} labels, "
+            f"but it has shape {proba.shape} and type {proba.dtype}."
+        )
+    top_k(proba, 0)
+    return proba
+
+
+def in_the_order_of(X: Any, Y: Any) -> Any:
+    """The labels, in the order of the precomputed columns where those have their names."""
+    if not (isinstance(X, pd.DataFrame) and isinstance(Y, pd.DataFrame)):
+        return Y
+    is_shared = X.columns.isin(Y.columns)
+    if is_shared.any() and not (is_shared.all() and X.shape[1] == Y.shape[1]):
+        odd = X.columns.symmetric_difference(Y.columns, sort=False).tolist()
+        raise ValueError(
+            f"The probabilities and the labels do not name the same labels: {odd[:5]}."
+        )
+    return Y[X.columns] if is_shared.any() else Y
+
+
+def check_is_multilabel(model: Any, X: Any, n_labels: int) -> None:
+    """The two columns of a binary classifier would pass for two labels."""
+    if not hasattr(model, "predict_proba"):
+        raise TypeError(f"{model!r} has no predict_proba. Pass its probabilities as precomputed.")
+    has_one_output = (
+        hasattr(model, "predict") and np.ndim(model.predict(_safe_indexing(X, [0]))) < 2
+    )
+    if has_one_output and n_labels > 1:
+        raise ValueError(
+            f"The estimator predicts one target, but Y has {n_labels} labels. If its classes are "
+            "the labels, pass its probabilities as precomputed."
+        )
+
+
+def model_probabilities(model: Any, X: Any, n_labels: int) -> Iterator[np.ndarray]:
+    """Rows × labels, a bounded number of rows at a time."""
+    n_rows, step = X.shape[0], max(CHUNK_CELLS // n_labels, 1)
+    for start in range(0, max(n_rows, 1), step):
+        rows = X if step >= n_rows else _safe_indexing(X, slice(start, start + step))
+        yield _as_matrix(model.predict_proba(rows), model, n_labels)
+
+
+def _as_matrix(proba: Any, model: Any, n_labels: int) -> np.ndarray:
+    if isinstance(proba, list):  # of each label's classes, which are one if it never varied
+        classes = getattr(model, "classes_", [[0, 1]] * len(proba))
+        columns = [own @ (np.asarray(seen) == 1) for own, seen in zip(proba, classes, strict=True)]
+        proba = np.column_stack(columns)
+    proba = proba.toarray() if sparse.issparse(proba) else np.asarray(proba)
+    if n_labels == 1 and proba.shape[1:] == (2,):
+        return proba[:, 1:]
+    if proba.shape[1:] != (n_labels,):
+        raise ValueError(
+            f"The estimator gives probabilities of shape {proba.shape}, for {n_labels} labels."
+        )
+    return proba
