@@ -3,17 +3,16 @@
 import re
 import shlex
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from .console import say, tolerate_any_encoding
+from .model_commands import fit, predict
+from .options import FILE, FOLDER, column_roles, file_conventions, fit_command, where_to_run
 from .workspace import SOURCE
 
-FOLDER = click.Path(file_okay=False, path_type=Path)
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 TEMPLATES = {
     path.stem.removeprefix("template_"): path for path in SOURCE.glob("solvers/template_*.py")
 }
@@ -48,14 +47,8 @@ def main() -> None:
     """Which method should you use on tabular or multi-label data, and what does it cost?"""
 
 
-def _where_to_run(command: Callable[..., Any]) -> Any:
-    jobs = click.option(
-        "--jobs", "-j", type=click.IntRange(1), help="Runs at a time on this machine."
-    )
-    cluster = click.option(
-        "--parallel-config", type=FILE, help="Benchopt's dask or SLURM settings."
-    )
-    return jobs(cluster(command))
+main.add_command(fit)
+main.add_command(predict)
 
 
 @main.command()
@@ -72,7 +65,7 @@ def _where_to_run(command: Callable[..., Any]) -> Any:
     "--objective", "-o", multiple=True, help="A task, such as 'binarsity[task=prediction]'."
 )
 @click.option("--n-repetitions", "-r", type=click.IntRange(1), help="Splits, or repeats of a race.")
-@_where_to_run
+@where_to_run
 def run(
     config: str | None,
     output: Path,
@@ -96,18 +89,10 @@ def run(
 
 @main.command()
 @click.argument("file", type=FILE)
-@click.option("--target", "-t", multiple=True, required=True, help="Repeat it for several labels.")
+@column_roles
 @click.option(
     "--output", type=FOLDER, default="binarsity-compare", show_default=True, help="The work folder."
 )
-@click.option(
-    "--kind", type=click.Choice(["auto", "classification", "regression", "count"]), default="auto"
-)
-@click.option("--exposure", metavar="COLUMN", help="The time at risk of each count.")
-@click.option("--drop", multiple=True, metavar="COLUMN", help="Leave a column out.")
-@click.option("--categorical", multiple=True, metavar="COLUMN", help="Read a column as categories.")
-@click.option("--groups", metavar="COLUMN", help="Keep each group on one side of every split.")
-@click.option("--time", metavar="COLUMN", help="Test only on rows later than those trained on.")
 @click.option(
     "--method", "-m", "methods", multiple=True, help="A solver's name or file. Default: all."
 )
@@ -117,11 +102,8 @@ def run(
 @click.option(
     "--threads", type=click.IntRange(1), default=1, show_default=True, help="For each method."
 )
-@click.option("--decimal", type=click.Choice([".", ","]), help="Where the file leaves it open.")
-@click.option("--day-first/--month-first", default=None, help="Where the dates leave it open.")
-@click.option("--sheet", help="The sheet of a workbook that has several.")
-@click.option("--header", type=click.IntRange(0), help="The line of column names; 0 for none.")
-@_where_to_run
+@file_conventions
+@where_to_run
 def compare(
     file: Path,
     output: Path,
@@ -136,6 +118,7 @@ def compare(
     """Compare the methods on FILE: CSV, TSV, Excel, Parquet or ARFF."""
     from ..data.user_file import UserFile
 
+    to_fit = fit_command(file, reading)
     if len(reading["target"]) == 1:
         reading["target"] = reading["target"][0]
     reading["path"] = str(file.resolve())
@@ -160,7 +143,11 @@ def compare(
         "solver": [*(methods or task.methods), task.constant],
         "n-repetitions": splits,
     }
-    journal = {"title": f"Which method for {file.name}?", "notes": user_file.notes}
+    journal = {
+        "title": f"Which method for {file.name}?",
+        "notes": user_file.notes,
+        "fit_command": to_fit,
+    }
     with work_folder(output) as folder:
         sys.exit(run_and_report(folder, config, parallel_config, jobs, **journal))
 
@@ -170,7 +157,7 @@ def compare(
 @click.option(
     "--output", type=FOLDER, default="binarsity-replay", show_default=True, help="The work folder."
 )
-@_where_to_run
+@where_to_run
 def replay(results: Path, output: Path, jobs: int | None, parallel_config: Path | None) -> None:
     """Repeat the final fits of RESULTS with their recorded rows and settings; check the scores."""
     from .replay import replay as replay_file

@@ -14,6 +14,7 @@ import pandas as pd
 import yaml
 from benchopt.benchmark import Benchmark
 
+from ..report.next_step import next_steps
 from ..report.results import Results
 from ..report.terminal import summary
 from .console import say
@@ -114,6 +115,8 @@ def _save_and_print(benchmark: Benchmark, outcome: Outcome, journal: dict[str, A
         say(f"           The earlier one is now {kept}")
     if results:
         say(f"Dashboard: {save_dashboard(results, benchmark)}")
+    for sentence, text in next_steps(Results(frame).task("prediction"), journal.get("fit_command")):
+        say(f"\n{sentence}\n  {text}")
 
 
 def _interrupt(number: int, frame: Any) -> None:

@@ -15,10 +15,18 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .dates import parse_dates
+from .tables.options import refuse
 
-# liac-arff refuses dates, and rounds an integer attribute's fractions down.
-_RETYPED = re.compile(r"""(?i)(@attribute (?:'.*?'|".*?"|\S+))\s+(integer|date)\b.*""", re.S)
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*" """.strip()
+_COMMENT = re.compile(rf"({_QUOTED})|(?:^|\s)%.*")
+_ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\w*)\s*(.*)")
+# Weka ends a row with its weight, and MOA with a comma.
+_ROW_END = re.compile(r"(?:(?<=\})\s*,?|,)\s*(?:\{\s*([-+.\deE]+)\s*\})?$")
+_JAVA_FIELDS = {
+    "yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j", "H": "%H",
+    "h": "%I", "m": "%M", "s": "%S", "S": "%f", "a": "%p", "EEEE": "%A", "E": "%a", "Z": "%z",
+    "X": "%z", "z": "%Z",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,8 @@ class Arff:
     rows: list[Any]
     lines: list[int]  # of each row in the file
     is_sparse: bool
+    date_formats: dict[int, str]  # by column, as declared
+    has_weights: bool
 
     def matrix(self) -> sparse.csc_array:
         """The cells as numbers, with NaN where one is missing."""
@@ -43,40 +53,45 @@ class Arff:
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
+def open_text(path: Path, encoding: str | None = None) -> Iterator[IO[str]]:
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
+        with opener(path, "rt", encoding=encoding or "utf-8-sig") as file:
             yield file
     except UnicodeDecodeError as error:
-        raise ValueError(f"{path.name} is not UTF-8 text: save it as UTF-8.") from error
+        raise ValueError(
+            f"{path.name} is not {encoding or 'UTF-8'} text: save it as UTF-8."
+        ) from error
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"{path.name} is cut short, damaged or not gzip: {error}") from error
 
 
-def read_arff(path: Path) -> Arff:
-    line_number = 0
-    is_date: list[bool] = []
+def read_arff(path: Path, encoding: str | None = None, as_dense: bool = False) -> Arff:
+    line_number, has_weights = 0, False
+    declared: list[str | None] = []
 
-    def counted(lines: IO[str]) -> Iterator[str]:
-        nonlocal line_number
+    def plain(lines: IO[str]) -> Iterator[str]:
+        """The lines as liac-arff takes them. It knows no dates, and rounds integers down."""
+        nonlocal line_number, has_weights
         for line in lines:
             line_number += 1
-            if line.lstrip().startswith("@"):
-                # liac-arff wants a space after a keyword, where ARFF allows any white space.
-                line = " ".join(line.split(maxsplit=1))
-                retyped = _RETYPED.match(line)
-                if line.lower().startswith("@attribute"):
-                    is_date.append(bool(retyped and retyped[2].lower() == "date"))
-                if retyped:
-                    line = f"{retyped[1]} {'string' if is_date[-1] else 'numeric'}"
+            line = (_COMMENT.sub(r"\1", line) if "%" in line else line).strip()
+            if found := _ATTRIBUTE.match(line):
+                name, kind, rest = found[1], found[2].lower(), found[3]
+                declared.append(rest.strip("'\"") if kind == "date" else None)
+                kind = {"date": "string", "integer": "numeric"}.get(kind, kind)
+                line = f"@attribute {name} {kind or rest}"
+            elif line.lower().startswith("@relation"):
+                line = f"@relation '{line[9:].strip()}'"
+            elif line.endswith((",", "}")) and (end := _ROW_END.search(line)):
+                line, has_weights = line[: end.start()], has_weights or float(end[1] or 1) != 1
             yield line
 
-    is_sparse = _first_row(path).startswith("{")
-    with open_text(path) as file:
+    is_sparse = not as_dense and _first_row(path).startswith("{")
+    with open_text(path, encoding) as file:
         try:
             layout = arff.LOD_GEN if is_sparse else arff.DENSE_GEN
-            content = arff.load(counted(file), encode_nominal=True, return_type=layout)
+            content = arff.load(plain(file), encode_nominal=True, return_type=layout)
             numbered = [(row, line_number) for row in content["data"]]
         except UnicodeDecodeError:
             raise
@@ -90,9 +105,10 @@ def read_arff(path: Path) -> Arff:
     if not numbered:
         raise ValueError(f"{path.name} has no data rows.")
     names, types = map(list, zip(*content["attributes"], strict=True))
-    types = ["DATE" if flag else kind for flag, kind in zip(is_date, types, strict=True)]
+    formats = {column: each for column, each in enumerate(declared) if each is not None}
+    types = ["DATE" if column in formats else kind for column, kind in enumerate(types)]
     rows, lines = map(list, zip(*numbered, strict=True))
-    return Arff(content["relation"], names, types, rows, lines, is_sparse)
+    return Arff(content["relation"], names, types, rows, lines, is_sparse, formats, has_weights)
 
 
 def _describe(error: Exception) -> str:
@@ -109,9 +125,24 @@ def _first_row(path: Path) -> str:
         return next((line for line in body if line and line[0] not in "@%"), "")
 
 
-def read_arff_frame(path: Path) -> pd.DataFrame:
-    content = read_arff(path)
-    cells = pd.DataFrame(content.matrix().toarray() if content.is_sparse else content.rows)
+def _dates(text: pd.Series, declared: str) -> pd.Series:
+    def translated(found: re.Match[str]) -> str:
+        field = _JAVA_FIELDS.get(found[0], _JAVA_FIELDS.get(found[2] or "", found[0]))
+        return field if found[1] is None else found[1]
+
+    pattern = re.sub(r"\\?'(.*?)\\?'|([a-zA-Z])\2*", translated, declared)
+    is_iso = not declared or re.fullmatch(r"%Y-%m-%d(?:[T ]%H.*)?", pattern)
+    dates = pd.to_datetime(text, format="ISO8601" if is_iso else pattern, errors="coerce", utc=True)
+    if (is_bad := dates.isna() & text.notna()).any():
+        raise refuse(text, is_bad, f"is not a date of the form {declared or 'yyyy-MM-dd'}.")
+    return dates.dt.as_unit("us").dt.tz_localize(None)
+
+
+def read_arff_frame(path: Path, encoding: str | None = None, notes: Any = None) -> pd.DataFrame:
+    content = read_arff(path, encoding, as_dense=True)
+    if content.has_weights and notes is not None:
+        notes.append("the rows' weights in braces are not used")
+    cells = pd.DataFrame(content.rows)
     columns = {}
     for index, (name, kind) in enumerate(zip(content.names, content.types, strict=True)):
         column = cells[index]
@@ -120,7 +151,7 @@ def read_arff_frame(path: Path) -> pd.DataFrame:
             columns[name] = pd.Series(pd.Categorical.from_codes(codes, pd.Index(kind)))
         elif kind == "DATE":
             text = pd.Series(column.array, content.lines, "str", name)
-            columns[name] = parse_dates(text.dropna(), None, []).reindex(text.index).to_numpy()
+            columns[name] = _dates(text, content.date_formats[index]).to_numpy()
         else:
             columns[name] = column if kind == "STRING" else column.astype(float)
     return pd.DataFrame(columns)

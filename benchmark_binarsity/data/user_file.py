@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .dataset import Data, Kind
+from ..core.checks import check_choice
+from .dataset import POWERS, Data, Kind
 from .hints import find_hints
-from .reading import read_table
+from .reading import read_by_line
+from .tables.options import Options
 
 MIN_ROWS = 30
 MIN_CLASS_ROWS = 8
@@ -36,22 +39,31 @@ class UserFile:
     day_first: bool | None = None
     sheet: str | None = None
     header: int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    keep_rows: bool = False
     notes: list[str] = field(default_factory=list, init=False)  # how the file was understood
 
     def load(self) -> Data:
+        return self.load_for_fit({})[0]
+
+    def load_for_fit(self, further: dict[str, str]) -> tuple[Data, dict[str, Any], dict[str, Any]]:
+        """Also the `further` columns of numbers, by role, and what a model keeps of this file."""
         # Whatever these columns hold, it should not stop the reading.
         unparsed = {name.casefold() for name in (*_listed(self.drop), *_listed(self.groups))}
         unparsed -= {
             n.casefold() for role in (self.target, self.exposure, self.time) for n in _listed(role)
         }
         verbatim = [*_listed(self.categorical), *unparsed]
-        options = {k: getattr(self, k) for k in ("decimal", "day_first", "sheet", "header")}
-        frame = read_table(self.path, categorical=verbatim, **options)
-        self.notes[:] = [f"{len(frame):,} rows × {frame.shape[1]} columns", *frame.attrs["notes"]]
+        names = "decimal", "day_first", "sheet", "header", "separator", "encoding", "keep_rows"
+        options = {name: getattr(self, name) for name in names}
+        frame, found = read_by_line(Path(self.path), Options(categorical=verbatim, **options))
+        self.notes[:] = [f"{len(frame):,} rows × {frame.shape[1]} columns", *found.notes]
         roles = {
-            role: [_find(frame, name, role) for name in _listed(getattr(self, role))]
+            role: [find_column(frame, name, role) for name in _listed(getattr(self, role))]
             for role in ("target", "exposure", "groups", "time", "drop", "categorical")
         }
+        roles["further"] = [find_column(frame, name, role) for role, name in further.items()]
         if not roles["target"]:
             raise ValueError(f"Name a target among the columns: {_columns(frame)}.")
         if len(set(roles["target"])) < len(roles["target"]):
@@ -62,7 +74,9 @@ class UserFile:
         frame = self._usable_rows(frame, roles)
         kind, y, classes = self._target(frame[roles["target"]])
         set_aside = [
-            name for role in ("target", "exposure", "groups", "drop") for name in roles[role]
+            name
+            for role in ("target", "exposure", "groups", "drop", "further")
+            for name in roles[role]
         ]
         X = self._features(frame.drop(columns=set_aside), roles["categorical"])
         exposure = _exposure(frame[roles["exposure"][0]], kind) if self.exposure else None
@@ -74,7 +88,16 @@ class UserFile:
         data = Data(X, y, kind, exposure, groups, self.time is not None, classes=classes)
         hints = find_hints(data, roles["target"], next(iter(roles["time"]), None))
         self.notes.extend(hints)
-        return replace(data, hints=hints)
+        further = dict(zip(further, roles["further"], strict=True))
+        numbers = {role: _numbers(frame[name], role) for role, name in further.items()}
+        given = {
+            name: options[name] for name in ("decimal", "day_first") if options[name] is not None
+        }
+        source: dict[str, Any] = {
+            role: roles[role][0] for role in ("target", "exposure") if roles[role]
+        }
+        source |= further | {"columns": list(frame), "implied": found.implied | given}
+        return replace(data, hints=hints), numbers, source
 
     def _usable_rows(self, frame: pd.DataFrame, roles: dict[str, list[str]]) -> pd.DataFrame:
         needed = [name for role in ("target", "exposure", "groups", "time") for name in roles[role]]
@@ -117,12 +140,20 @@ class UserFile:
             kind = "count" if self.exposure else "classification" if is_classes else "regression"
         if kind == "classification":
             return self._classes(target)
-        if kind not in ("regression", "count"):
-            raise ValueError(f"kind must be auto, classification, regression or count: {kind!r}.")
-        if not is_number or (kind == "count" and target.min() < 0):
-            raise ValueError(f"The target {target.name!r} does not hold {kind} values.")
+        check_choice(kind, "kind", ["auto", "classification", "regression", *POWERS])
+        if not is_number or (kind in POWERS and target.min() < 0):
+            cause = "negative ones" if is_number else "text"
+            raise ValueError(
+                f"The target {target.name!r} does not hold {kind} values, but {cause}."
+            )
+        if kind == "gamma" and not target.all():
+            raise ValueError(
+                f"The target {target.name!r} has zeros, which gamma does not allow. Use tweedie."
+            )
+        if kind == "count" and (target % 1).any():
+            self.notes.append(f"{target.name!r} has fractions: for costs, set the kind to tweedie")
         self.notes.append(f"task: {kind} of {target.name!r}, with mean {target.mean():.4g}")
-        return "count" if kind == "count" else "regression", target.to_numpy(float), []
+        return cast(Kind, kind), target.to_numpy(float), []
 
     def _classes(self, target: pd.Series) -> tuple[Kind, np.ndarray, list[str]]:
         y, classes = pd.factorize(target, sort=True)
@@ -168,7 +199,7 @@ def _columns(names: Any, most: int = 40) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
-def _find(frame: pd.DataFrame, name: str, role: str) -> str:
+def find_column(frame: pd.DataFrame, name: str, role: str) -> str:
     matches = [column for column in frame if column.casefold() == name.strip().casefold()]
     if name in frame or len(matches) == 1:
         return name if name in frame else matches[0]
@@ -189,9 +220,15 @@ def _flags(column: pd.Series) -> pd.Series:
     return spelled.isin(_YES)
 
 
+def _numbers(column: pd.Series, role: str) -> np.ndarray:
+    if column.dtype.kind not in "iuf" or column.isna().any():
+        raise ValueError(f"The column {column.name!r} ({role}) must hold a number in every row.")
+    return column.to_numpy(float)
+
+
 def _exposure(column: pd.Series, kind: Kind) -> np.ndarray:
-    if kind != "count":
-        raise ValueError("Exposure applies only to counts.")
+    if kind not in POWERS:
+        raise ValueError("Exposure applies only to counts and costs.")
     if column.dtype.kind not in "iuf" or not column.between(0, np.inf, "neither").all():
         raise ValueError(f"The exposure {column.name!r} must be positive numbers.")
     return column.to_numpy(float)

@@ -111,7 +111,7 @@ class _PlugIn(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def _fit_labels(self, X: Any, Y: sparse.csr_array) -> None:
         estimator = default_estimator() if self.estimator is None else self.estimator
         for name in ("estimator_", "estimators_"):  # of an earlier fit
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if whole.is_precomputed(estimator):
             whole.given_probabilities(X, Y.shape[1])
             self.estimator_ = estimator

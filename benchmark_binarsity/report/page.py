@@ -7,16 +7,16 @@ from typing import Any
 
 import pandas as pd
 from benchopt.results import read_results
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from plotly.offline import get_plotlyjs
 
 from ..plugins.benchopt_internals import read_metadata
 from .board import Board
 from .figures import shape_figure, view_figure
 from .limits import in_short
+from .next_step import next_steps
 from .prediction import rank
 from .results import Results, data_title, hints_of
 from .tasks import MAX_SHOWN_CASES, TASKS, TaskRecord
+from .templating import render
 from .verdict import Answer
 from .views import View, calibration
 from .wording import number
@@ -41,9 +41,8 @@ def render_report(frame: pd.DataFrame, journal: dict[str, Any], source: Path | N
         for event in recorded
     ]
     hints = hints_of(results.rows)
-    loader = PackageLoader("benchmark_binarsity.report", "templates")
-    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    return environment.get_template("report.html").render(
+    return render(
+        "report.html",
         title=journal.get("title", "Binarsity benchmark"),
         notes=[note for note in journal.get("notes", []) if note not in hints],
         sections=sections,
@@ -52,7 +51,7 @@ def render_report(frame: pd.DataFrame, journal: dict[str, Any], source: Path | N
         has_journal=bool(journal),
         facts=_facts(results, journal, source),
         fits=_fits(results),
-        plotly=get_plotlyjs(),
+        next_steps=next_steps(results.task("prediction"), journal.get("fit_command")),
     )
 
 

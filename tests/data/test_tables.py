@@ -1,11 +1,14 @@
 import gzip
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
-from benchmark_binarsity.data import read_table, reading
+from benchmark_binarsity.data import read_table
+from benchmark_binarsity.data.tables.options import MAX_BYTES
 from benchmark_binarsity.data.user_file import UserFile
 
 CLEAN = """town,income,rate,joined,member
@@ -100,6 +103,142 @@ def test_columns_as_people_write_them(content, expected, tmp_path):
     assert read(tmp_path, content)["a"].tolist() == expected
 
 
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("a,y\nMon Jun 05 2023 10:00:00 GMT+0200,0\n", [pd.Timestamp("2023-06-05 08:00")]),
+        ("a,y\nJun 05 2023 10:00 GMT-0500 (Central),0\n", [pd.Timestamp("2023-06-05 15:00")]),
+        ("a,y\n2023-06-05T10:00:00+02:00,0\n", [pd.Timestamp("2023-06-05 08:00")]),
+        ("a,rent,area\nAsh,#N/A,#N/A\nElm,710,52\nOak,655,47\n", ["Ash", "Elm", "Oak"]),
+        ("n,a\np,0\nq,1\nr,1\ns,1\nt,0\nu,3\n", [0, 1, 1, 1, 0, 3]),
+        ("a\n0\n1\n1\n1\n3\n", [0, 1, 1, 1, 3]),
+        ("a,x,y\np,1,2\nq,3,4\nNew York,,\n", ["p", "q", "New York"]),
+        ("n,a,w\n,$,kg\np,1,2\nq,3,4\n", [1, 3]),
+        ("n,a,w\nname,$,kg\np,1,2\nq,3,4\n", [1, 3]),
+        (
+            "a,y\n1234567890123456789,0\n1234567890123456788,1\n",
+            [1234567890123456789, 1234567890123456788],
+        ),
+        ("a,y\n" + "9" * 22 + ",0\n" + "9" * 21 + "8,1\n", ["9" * 22, "9" * 21 + "8"]),
+        ("a,y\n008.45,0\n250.00,1\n250.0,1\n", ["008.45", "250.00", "250.0"]),
+        ("a,y\n08.45,0\n25.00,1\n", [8.45, 25]),
+        ("a,y\nNa,0\nCl,1\nFe,1\n", ["Na", "Cl", "Fe"]),
+        ("a,y\nAA,0\nAa,1\naa,1\n", ["AA", "Aa", "aa"]),
+        ('a,y\n"pipe 3\\" wide",0\n"b, c",1\n', ['pipe 3" wide', "b, c"]),
+        ('a\ty\n"Giant" steps\t0\nb\t1\n', ['"Giant" steps', "b"]),
+        ('y, a\n0, "p, q"\n1, "r\ns"\n', ["p, q", "r\ns"]),
+        ("a,y\n" + "x" * 140_000 + ",0\nb,1\n", ["x" * 140_000, "b"]),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_nothing_is_lost_or_invented(content, expected, tmp_path):
+    assert read(tmp_path, content)["a"].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ("a,y\n1000,0\n1007,1\n0950,1\n", "'a' is text, for its leading zeros"),
+        ("a,y\n1.1,0\n1.10,1\n1.2,1\n", "such as '1.1"),
+        ("a,y\n7,0\n007,1\n", "such as '7' count as '007'"),
+        ("a,y\nred,0\nnull,1\n", "'null' is missing"),
+        ("a,y\nred,1\nblue,2\nTotal,3\n", "(4); the keep-rows option"),
+    ],
+)
+def test_each_decision_is_noted(content, note, tmp_path):
+    assert note in " ".join(read(tmp_path, content).attrs["notes"])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "option", "first_row"),
+    [
+        ('choices,price\n"1,2",1.250\n3,2.375\n', "decimal", {"decimal": "."}, [1.2, 1.25]),
+        (
+            "country,2000,2005\nc1,0.11,0.12\nc2,0.2,0.3\n",
+            "header",
+            {"header": 1},
+            ["c1", 0.11, 0.12],
+        ),
+        (
+            "1,Alpha,Drama|Comedy\n2,Beta,Drama|War\n",
+            "separator",
+            {"separator": ","},
+            [1, "Alpha", "Drama|Comedy"],
+        ),
+        (
+            "a,b\n" + "p,q\n" * 5 + "r,s,t\n" * 9,
+            "line 6 has 2 cells",
+            {"header": 7, "keep_rows": True},
+            list("rst"),
+        ),
+        (
+            "город,n\nОмск,1\n".encode("utf-16-le"),
+            "encoding",
+            {"encoding": "utf-16-le"},
+            ["Омск", 1],
+        ),
+    ],
+)
+def test_an_open_reading_is_refused_and_an_option_settles_it(
+    content, cause, option, first_row, tmp_path
+):
+    with pytest.raises(ValueError, match=cause):
+        read(tmp_path, content)
+    assert read(tmp_path, content, **option).iloc[0].tolist() == first_row
+
+
+def test_guesses_can_be_overruled(tmp_path):
+    assert len(read(tmp_path, "a,y\nred,1\nblue,2\nTotal,3\n", keep_rows=True)) == 3
+    assert (
+        read(tmp_path, "a:y\nОмск:1\n".encode("cp1251"), separator=":", encoding="cp1251")["a"][0]
+        == "Омск"
+    )
+    assert len(read(tmp_path, "3.5,?,a\n4.5,2,b\n5.5,3,a\n")) == 3
+    for option in ({"separator": ";;"}, {"encoding": "morse"}):
+        with pytest.raises(ValueError, match=next(iter(option))):
+            read(tmp_path, CLEAN, **option)
+
+
+def test_a_sheets_cells_keep_their_types(tmp_path):
+    sheet = (book := openpyxl.Workbook()).active
+    sheet.append(["wait", "rate", "day", "code", "note"])
+    sheet.append([timedelta(hours=30), 1.234, date(2024, 2, 1), "007", "1,5"])
+    sheet.append([timedelta(minutes=5), "n/a", datetime(2024, 1, 2, 6), "0070", "2,25"])
+    sheet.append([None, "2.5", "2024-03-04", 12, 0.1 + 0.2])
+    book.save(tmp_path / "t.xlsx")
+    frame = read_table(tmp_path / "t.xlsx")
+    assert frame["wait"].dropna().tolist() == [pd.Timedelta("30h"), pd.Timedelta("5min")]
+    assert frame["rate"].dropna().tolist() == [1.234, 2.5]
+    assert frame["day"].tolist() == [
+        pd.Timestamp(2024, 2, 1),
+        pd.Timestamp(2024, 1, 2, 6),
+        pd.Timestamp(2024, 3, 4),
+    ]
+    assert frame["code"].tolist() == ["007", "0070", "12"]
+    assert frame["note"].tolist() == pytest.approx([1.5, 2.25, 0.3])
+
+
+def test_arff_as_weka_meka_and_moa_write_it(tmp_path):
+    content = """@relation Music: -C 1 % MEKA leaves this unquoted
+@attribute d date "yy/MM/dd" % when
+@attribute t DATE "yyyy-MM-dd'T'HH:mm:ssZ"
+@attribute x real [0, 9]
+@attribute c{'5 %',b}
+@data
+21/04/03,2024-01-05T10:00:00+0200,1,'5 %',
+21/04/04,?,2,b,{0.5}
+21/04/05,?,3,b % a comment, with a comma
+{0 21/04/06,1 ?,3 b}, {2}
+"""
+    frame = read(tmp_path, content, "t.arff")
+    assert frame["d"].tolist() == list(pd.date_range("2021-04-03", periods=4))
+    assert frame["t"][0] == pd.Timestamp("2024-01-05 08:00")
+    assert (frame["x"].tolist(), frame["c"].tolist()) == ([1, 2, 3, 0], ["5 %", "b", "b", "b"])
+    assert "weights" in frame.attrs["notes"][-1]
+    with pytest.raises(ValueError, match=r"line 7, column 'd'.*yy/MM/dd"):
+        read(tmp_path, content.replace("21/04/03", "21/13/03"), "t.arff")
+
+
 def test_the_header_can_be_named(tmp_path):
     assert list(read(tmp_path, "by,Anna\na,b\np,q\n", header=2)) == ["a", "b"]
     assert len(read(tmp_path, "p,q\nr,s\n", header=0)) == 2
@@ -191,7 +330,7 @@ def test_several_sheets(tmp_path):
 
 def test_size_limits(tmp_path):
     with (path := tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(reading.MAX_BYTES + 1)
+        file.truncate(MAX_BYTES + 1)
     with pytest.raises(ValueError, match=r"huge\.csv.*limit of 2,147,483,648 bytes"):
         read_table(path)
     with pytest.raises(ValueError, match="limit of 20,000 columns"):

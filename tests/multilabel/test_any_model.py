@@ -160,8 +160,17 @@ class FPControl(OnTwoLabels, FPControlClassifier):
 
 
 def for_other_targets(estimator):
-    names = ["one_label", "classes", "train", "regression_target"]
-    return dict.fromkeys([f"check_classifiers_{name}" for name in names], "it is about classes")
+    of_classes = ["one_label", "classes", "train", "regression_target"]
+    reasons = {
+        "it expects one column of classes": [
+            *(f"classifiers_{name}" for name in of_classes),
+            "estimator_sparse_array", "estimator_sparse_matrix", "supervised_y_no_nan",
+        ],
+        "a rule is not a threshold at one half": ["classifier_multioutput"],
+        "label sets take a byte a cell": ["classifiers_multilabel_output_format_predict"],
+        "a list of texts is valid input for a pipeline": ["fit2d_predict1d"],
+    }  # fmt: skip
+    return {f"check_{name}": reason for reason, names in reasons.items() for name in names}
 
 
 @parametrize_with_checks([TopK(k=1), FPControl(beta=0.5)], expected_failed_checks=for_other_targets)

@@ -33,13 +33,13 @@ class FittedModel:
         """Rows × outputs, on the scale of the link."""
         model = self
         # A sparse matrix is often very wide, and has no column whose type needs checking.
-        if sparse.issparse(X) and len(used := self._features_in_use()) < X.shape[1] / 2:
+        if sparse.issparse(X) and len(used := self.features_in_use()) < X.shape[1] / 2:
             model, X = self._only(used), X[:, used]
         codes = model.binning.encode_input(X, n_threads)
         scores = thread_map(lambda output: output.scores(codes), model.outputs, n_threads)
         return scores[0][:, None] if len(scores) == 1 else np.column_stack(scores)
 
-    def _features_in_use(self) -> np.ndarray:
+    def features_in_use(self) -> np.ndarray:
         """At least one, so that there are still rows to count."""
         has_effect = np.zeros(len(self.counts), bool)
         for output in self.outputs:

@@ -34,7 +34,7 @@ def to_json(model: FittedModel) -> dict[str, Any]:
             for output in model.outputs
         ],
         # Apart from the outputs, where a reader of version 1 would refuse them.
-        "totals": [[each.totals for each in (output, *output.pairs)] for output in model.outputs],
+        "totals": [[each.totals, *(pair.totals for pair in each.pairs)] for each in model.outputs],
     }
 
 

@@ -4,51 +4,52 @@ import warnings
 
 import pandas as pd
 
-_TIME = r"(?:(?:T|,? +)\d\d?:\d\d.*)?"
+from .options import Findings, refuse
+
+# A zone's name alone is refused: CST is three of them.
+_ZONE = r"(?: ?(?:Z|UTC|GMT))?(?: ?[-+]\d\d?(?::?\d\d)?(?: \(.*\))?)?"
+_TIME = rf"(?:(?:T|,? +)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[AaPp]\.?[Mm]\.?)?{_ZONE})?"
 _YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
 _YEAR_LAST = r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(?:\d{4}|\d\d)"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _NAMED = rf"(?:\w+,? )?(?:{_DAY}[- ]?{_MONTH}|{_MONTH} {_DAY}),?[- ]?\d{{2,4}}"
-_DATE = rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}){_TIME}"
+DATE = rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}){_TIME}"
 _YEAR_AND_MONTH = r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])"
 _MAY_START_WITH_YEAR = rf"\d\d-(?:0\d|1[0-2])-(?:[0-2]\d|3[01]){_TIME}"
 # A two-digit year further ahead than this may as well be a birth in the last century.
 _YEARS_AHEAD = 15
 
 
-def refuse(values: pd.Series, is_bad: pd.Series, problem: str) -> ValueError:
-    line = is_bad.idxmax()
-    return ValueError(f"line {line}, column {values.name!r}: {values[line]!r} {problem}")
-
-
 def are_dates(values: pd.Series) -> bool:
-    if values.str.fullmatch(_DATE).mean() > 0.5:
+    if values.str.fullmatch(DATE + r"(?: [A-Z]{2,5})?").mean() > 0.5:
         return True
     return bool(values.str.fullmatch(_YEAR_AND_MONTH).mean() == 1)
 
 
-def parse_dates(values: pd.Series, day_first: bool | None, notes: list[str]) -> pd.Series:
+def parse_dates(values: pd.Series, day_first: bool | None, found: Findings) -> pd.Series:
     distinct = values.drop_duplicates()
     fields = distinct.str.extract(f"^{_YEAR_LAST}").dropna().astype(int)
     day_first = _is_day_first(distinct, fields[0], fields[1], day_first)
     year_last = distinct.index.isin(fields.index)
+    # The parser would take GMT+2 as POSIX does, for two hours behind.
+    plain = distinct.str.replace(r"(?:GMT|UTC) ?([-+]\d)| \(.*\)$", r" \1", regex=True)
     with warnings.catch_warnings(action="ignore"):
         parts = [
             pd.to_datetime(part, format="mixed", dayfirst=order, utc=True, errors="coerce")
-            for part, order in [(distinct[year_last], day_first), (distinct[~year_last], False)]
+            for part, order in [(plain[year_last], day_first), (plain[~year_last], False)]
         ]
     dates = pd.concat([part.dt.as_unit("us").dt.tz_localize(None) for part in parts])
     dates = dates[distinct.index]
-    if (is_bad := dates.isna() | ~distinct.str.fullmatch(f"{_DATE}|{_YEAR_AND_MONTH}")).any():
+    if (is_bad := dates.isna() | ~distinct.str.fullmatch(f"{DATE}|{_YEAR_AND_MONTH}")).any():
         advice = "Correct it, or list it as categorical."
         raise refuse(values, is_bad, f"is not a date like the rest of its column. {advice}")
     is_far = dates.dt.year > pd.Timestamp.now().year + _YEARS_AHEAD
     if (is_open := is_far & ~distinct.str.contains(r"\d{4}")).any():
         raise refuse(values, is_open, "may be in this century or the last. Write the year in full.")
     if len(fields):
-        line = fields.index[0]
-        notes.append(f"in {values.name!r}, {values[line]!r} is {dates[line]:%d %B %Y}")
+        line, found.implied["day_first"] = fields.index[0], day_first
+        found.notes.append(f"in {values.name!r}, {values[line]!r} is {dates[line]:%d %B %Y}")
     return values.map(pd.Series(dates.to_numpy(), distinct.to_numpy()))
 
 

@@ -1,0 +1,112 @@
+"""`binarsity fit`: from a user's file to a saved model and a page of its effects."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import TimeSeriesSplit
+
+from ..core.files import replacing
+from ..data.dataset import Data
+from ..data.user_file import UserFile, find_column
+from ..models.base import fitted_model, holding
+from ..models.estimators import BinarsityClassifierCV, BinarsityRegressorCV
+from ..report.model_page import render_model
+from .console import say
+from .table_output import SUFFIXES, check_output, write_table
+
+KINDS = {"squared_error": "regression", "poisson": "count", "gamma": "gamma", "tweedie": "tweedie"}
+
+
+def fit_file(
+    user_file: UserFile,
+    columns: dict[str, str],
+    options: dict[str, Any],
+    output: Path,
+    effects: Path | None,
+) -> None:
+    """`columns` names those of `fit`'s further arguments; `options` are the model's flags."""
+    file, page = Path(user_file.path), output.with_suffix(".html")
+    check_output(output, (".json",), file)
+    if effects:
+        check_output(effects, SUFFIXES, file)
+    if loss := options.pop("loss"):
+        if user_file.kind not in ("auto", KINDS[loss]):
+            raise ValueError(f"--loss {loss} does not suit --kind {user_file.kind}.")
+        user_file = replace(user_file, kind=KINDS[loss])
+    data, arguments, source = user_file.load_for_fit(columns)
+    say("\n  ".join([f"Read {file.name}:", *user_file.notes]))
+    if data.kind == "multilabel":
+        raise ValueError(
+            "A saved model has one target. Fit each label by itself; docs/multilabel.md shows "
+            "how their probabilities become label sets."
+        )
+    if data.exposure is not None:
+        arguments["exposure"] = data.exposure
+    model = _estimator(data, options).fit(data.X, _target(data), groups=data.groups, **arguments)
+    holding(model, replace(fitted_model(model), source=source)).save(output)
+    with replacing(page) as draft:
+        draft.write_text(render_model(model, file.name, user_file.notes), encoding="utf-8")
+    table = model.effects()
+    terms = table.loc[table["effect"] != 0, "term"]
+    say(f"\nThe model has {terms.nunique()} terms, with {len(terms):,} regions.")
+    say(f"Model:   {output}\nPage:    {page}")
+    if effects:
+        say(
+            "\n  ".join([f"Effects: {effects}", *write_table(_with_levels_as_text(table), effects)])
+        )
+
+
+def _with_levels_as_text(table: pd.DataFrame) -> pd.DataFrame:
+    def joined(levels: Any) -> str | None:
+        return "; ".join(map(str, levels)) if isinstance(levels, tuple) else None
+
+    return table.assign(**table.filter(["levels", "levels_2"]).map(joined))
+
+
+def _target(data: Data) -> np.ndarray:
+    if not data.has_classes:
+        return data.y
+    names = pd.Series(data.classes)
+    are_whole = names.str.fullmatch(r"-?(?:0|[1-9]\d{0,17})").all()
+    return (names.astype(int) if are_whole else names.astype(object)).to_numpy()[data.y]
+
+
+def _estimator(data: Data, options: dict[str, Any]) -> Any:
+    def column(name: str) -> str:
+        return find_column(data.X, name, "as a feature")
+
+    settings = {name: value for name, value in options.items() if value is not None}
+    rising, falling = (
+        set(map(column, settings.pop(name))) for name in ("increasing", "decreasing")
+    )
+    if both := rising & falling:
+        raise ValueError(f"{min(both)!r} cannot be both increasing and decreasing.")
+    settings["monotonic_cst"] = (
+        dict.fromkeys(sorted(rising), 1) | dict.fromkeys(sorted(falling), -1) or None
+    )
+    if pairs := settings.pop("pair"):
+        if settings.get("interactions"):
+            raise ValueError("Either name pairs with --pair, or find them with --interactions.")
+        settings["interactions"] = [(column(first), column(second)) for first, second in pairs]
+    settings["cuts"] = dict(_cuts(text, data.X) for text in settings["cuts"]) or None
+    if data.in_time_order:
+        settings["cv"] = TimeSeriesSplit(settings["cv"])
+    if "power" in settings and data.kind != "tweedie":
+        raise ValueError("--power applies only to --loss tweedie.")
+    if data.has_classes:
+        return BinarsityClassifierCV(**settings)
+    return BinarsityRegressorCV(loss=data.family or "squared_error", **settings)
+
+
+def _cuts(text: str, X: pd.DataFrame) -> tuple[str, list[Any]]:
+    name, _, listed = text.rpartition("=")
+    if not name:
+        raise ValueError(
+            f"--cuts takes a column and its cut-points, such as age=25,40, not {text!r}."
+        )
+    name, points = find_column(X, name, "in --cuts"), [each.strip() for each in listed.split(",")]
+    numbers = pd.to_numeric(pd.Series(points), errors="coerce")
+    return name, points if numbers.isna().any() else numbers.tolist()

@@ -1,0 +1,95 @@
+"""The commands that make a model and use it."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .options import FILE, NEW_FILE, column_roles, file_conventions
+
+
+def _size(context: Any, parameter: Any, text: Any) -> Any:
+    return text if text in (None, "auto") else click.IntRange(0).convert(text, parameter, context)
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@column_roles
+@click.option(
+    "--output",
+    type=NEW_FILE,
+    default="model.json",
+    show_default=True,
+    help="The model. Its page goes beside it.",
+)
+@click.option("--effects", type=NEW_FILE, help="Also write its table: CSV, Excel or Parquet.")
+@click.option(
+    "--weight", "sample_weight", metavar="COLUMN", help="How many rows each row counts for."
+)
+@click.option("--offset", metavar="COLUMN", help="A known part of each row's score.")
+@click.option(
+    "--loss",
+    type=click.Choice(["squared_error", "poisson", "gamma", "tweedie"]),
+    help="Another way to set the kind.",
+)
+@click.option("--power", type=float, help="Of the Tweedie loss, between 1 and 2. Default: 1.5.")
+@click.option("--smooth", is_flag=True, help="Give each effect a smooth part beside its steps.")
+@click.option("--interactions", type=click.IntRange(0), help="How many pairs of features to find.")
+@click.option("--pair", nargs=2, multiple=True, metavar="COLUMN COLUMN", help="A pair to fit.")
+@click.option("--max-jumps", callback=_size, metavar="N|auto", help="Ask for a small model.")
+@click.option("--max-features", type=click.IntRange(0), help="In a small model.")
+@click.option("--max-regions", type=click.IntRange(1), help="For each feature of a small model.")
+@click.option(
+    "--min-region-share", type=click.FloatRange(0, 1), help="Of the rows, in each region."
+)
+@click.option(
+    "--cuts", multiple=True, metavar="COLUMN=A,B", help="A column's cut-points, unpenalised."
+)
+@click.option("--increasing", multiple=True, metavar="COLUMN", help="Its effect may only rise.")
+@click.option("--decreasing", multiple=True, metavar="COLUMN", help="Its effect may only fall.")
+@click.option("--n-bins", type=click.IntRange(2), help="The most bins a feature. Default: 128.")
+@click.option(
+    "--selection", type=click.Choice(["best", "1se"]), help="1se prefers a simpler model."
+)
+@click.option("--folds", "--splits", "cv", type=click.IntRange(2), default=5, show_default=True)
+@click.option("--threads", "n_jobs", type=click.IntRange(1), help="Default: 1.")
+@file_conventions
+def fit(file: Path, output: Path, effects: Path | None, **options: Any) -> None:
+    """Fit a model to FILE by cross-validation, and save it with a page of its effects."""
+    from ..data.user_file import UserFile
+    from .fitting import fit_file
+
+    reading = {
+        each.name: options.pop(each.name) for each in fields(UserFile) if each.name in options
+    }
+    columns = {role: name for role in ("sample_weight", "offset") if (name := options.pop(role))}
+    fit_file(UserFile(str(file), **reading), columns, options, output, effects)
+
+
+@click.command()
+@click.argument("model", type=FILE)
+@click.argument("file", type=FILE)
+@click.option(
+    "--output",
+    type=NEW_FILE,
+    default="scored.csv",
+    show_default=True,
+    help="CSV, TSV, Excel or Parquet.",
+)
+@click.option("--contributions", is_flag=True, help="Add each term's effect on each row.")
+@click.option("--strict", is_flag=True, help="Refuse unseen levels and new missing values.")
+@click.option("--exposure", metavar="COLUMN", help="Default: the column that was used in the fit.")
+@click.option("--per-unit", is_flag=True, help="Predict for one unit of exposure.")
+@click.option("--offset", metavar="COLUMN", help="Default: the column that was used in the fit.")
+@click.option("--prefix", default="", help="For the names of the new columns.")
+@file_conventions
+def predict(model: Path, file: Path, output: Path, **options: Any) -> None:
+    """Write the rows of FILE again, with the predictions of the saved MODEL."""
+    from ..data.tables.options import Options
+    from .predicting import predict_file
+
+    reading = {
+        each.name: options.pop(each.name) for each in fields(Options) if each.name in options
+    }
+    predict_file(model, file, output, Options(**reading), **options)

@@ -1,0 +1,175 @@
+"""Columns of text as what they spell. Only those that Arrow cannot type get a second look."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .dates import DATE, are_dates, parse_dates
+from .numbers import are_codes, as_numbers, bare_numbers, decimal_marks
+from .options import MISSING, NO_VALUE, Findings, Options, refuse
+from .plain import plain_columns
+
+_MAY_BE_VALUE = re.compile(
+    rf"(?i)\W*(?:[A-Z]{{1,3}} ?)?\W*\d[\d\We]*(?: ?[a-z°µ/²³]+\.?)?|{DATE}.*"
+)
+_TEXT = pd.Series([""]).dtype  # it depends on the version of pandas
+# If none of so many distinct cells is like a number or a date, the column holds levels.
+SAMPLE = 200
+# With more levels than this, a column is free text or identifiers, whose spellings are not merged.
+MAX_MERGED = 20_000
+
+
+@dataclass(frozen=True)
+class Parser:
+    """Parses one file's columns, which share their lines and a decimal mark."""
+
+    options: Options
+    found: Findings
+    lines: np.ndarray
+
+    def is_verbatim(self, name: str) -> bool:
+        return self.options.is_all_text or name.casefold() in self._verbatim
+
+    @cached_property
+    def _verbatim(self) -> set[str]:
+        return {name.casefold() for name in self.options.categorical}
+
+    def parse(self, columns: dict[str, Any]) -> pd.DataFrame:
+        """From Arrow's chunked text. It empties `columns`."""
+        names = list(columns)
+        to_type = [name for name in names if not self.is_verbatim(name)]
+        values: dict[str, Any] = plain_columns(columns, to_type, len(self.lines))
+        has_points = any(own.dtype == float and name not in columns for name, own in values.items())
+        texts, numeric = {}, {}
+        for name, text in columns.items():
+            if name in values:
+                continue
+            spellings = [cell for cell in text.unique().to_pylist() if cell is not None]
+            if self.is_verbatim(name) or not _may_hold_values(spellings[:SAMPLE]):
+                texts[name] = self._levels(name, text, spellings)
+            elif are_dates(cells := self._present(name, text)):
+                values[name] = self._whole(
+                    cells, parse_dates(cells, self.options.day_first, self.found)
+                )
+            elif are_codes(cells):
+                self.found.notes.append(f"{name!r} is text, for its leading zeros")
+                texts[name] = self._levels(name, text, spellings)
+            elif decimal_marks(bare_numbers(cells), cells):
+                numeric[name] = cells
+            else:
+                texts[name] = self._levels(name, text, spellings)
+        has_commas = any(cells.str.contains(",").any() for cells in numeric.values())
+        if has_commas or self.found.separator == ";" or self.options.decimal == ",":
+            # Then 1.250 is no longer plainly a fraction.
+            for name in [
+                name for name, own in values.items() if own.dtype == float and name in columns
+            ]:
+                if pc.any(pc.match_substring(columns[name], ".")).as_py():
+                    numeric[name] = self._present(name, columns[name])
+        values |= self._numbers(numeric, has_points)
+        columns.clear()  # so that the levels can take the memory of the numbers' text
+        for name in list(texts):
+            text = texts.pop(name)
+            values[name] = pd.array(text, "boolean" if text.type == pa.bool_() else _TEXT)
+        return pd.DataFrame({name: values[name] for name in names}, self.lines, copy=False)
+
+    def _present(self, name: str, text: Any) -> pd.Series:
+        cells = pd.Series(
+            pc.utf8_trim_whitespace(text).to_pandas().array, self.lines, name=name
+        ).dropna()
+        return cells[~(cells.isin(MISSING) | cells.str.fullmatch(NO_VALUE.pattern))]
+
+    def _whole(self, cells: pd.Series, values: pd.Series) -> Any:
+        """The values of the present cells, as a column."""
+        distinct = values[~cells.duplicated()]
+        if (is_repeat := distinct.duplicated()).any():
+            lines = distinct.index[distinct == distinct[is_repeat].iloc[0]]
+            self._note_merge(str(cells.name), *cells[lines[:2]])
+        return values.reindex(self.lines).array
+
+    def _numbers(self, columns: dict[str, pd.Series], has_points: bool) -> dict[str, Any]:
+        bare = {name: bare_numbers(cells) for name, cells in columns.items()}
+        marks = {name: decimal_marks(bare[name], cells) for name, cells in columns.items()}
+        evident, numbers = {own[0] for own in marks.values() if len(own) == 1}, {}
+        evident |= {"."} if has_points else set()
+        for name, own in marks.items():
+            mark = own[0] if len(own) == 1 else self._decimal_mark(bare[name], evident)
+            if (
+                mark == ","
+                and bare[name].str.contains("[.,]").any()
+                and "decimal" not in self.found.implied
+            ):
+                self.found.notes.append("the decimal mark is a comma")
+                self.found.implied["decimal"] = mark
+            numbers[name] = self._whole(columns[name], as_numbers(bare[name], mark))
+        return numbers
+
+    def _decimal_mark(self, bare: pd.Series, evident: set[str]) -> str:
+        """For a column that either mark can read, given those that other columns need."""
+        # Semicolons are what spreadsheets write where the comma is the decimal mark. Elsewhere, a
+        # list such as "1,2" in one column must not turn another's 1.250 into 1250.
+        is_continental = self.found.separator == ";"
+        would_inflate = evident == {","} and not is_continental and bare.str.contains(r"\.").any()
+        if self.options.decimal or (len(evident) == 1 and not would_inflate):
+            return self.options.decimal or min(evident)
+        is_open = bare.str.contains("[.,]" if is_continental or would_inflate else ",")
+        if is_open.any():
+            raise refuse(bare, is_open, "may be a fraction or thousands. Set the decimal option.")
+        return "."
+
+    def _levels(self, name: str, text: Any, spellings: list[str]) -> Any:
+        levels: list[Any] = [cell.strip() or None for cell in spellings]
+        if not self.is_verbatim(name):
+            levels = self._merged(name, text, spellings, self._without_marks(name, levels))
+        if levels == spellings:
+            return text
+        kind = pa.bool_() if True in levels or False in levels else pa.string()
+        return pa.array(levels, kind).take(pc.index_in(text, pa.array(spellings)))
+
+    def _without_marks(self, name: str, levels: list[Any]) -> list[Any]:
+        marks = MISSING.intersection(levels)
+        if "NA" in marks and all(
+            re.fullmatch("[A-Z]{2}", each) for each in set(levels) - marks - {None}
+        ):
+            marks.remove("NA")  # among such codes, it is North America or Namibia
+        if marks:
+            self.found.notes.append(f"in {name!r}, {min(marks)!r} is missing")
+        return [None if level in marks else level for level in levels]
+
+    def _merged(self, name: str, text: Any, spellings: list[str], levels: list[Any]) -> list[Any]:
+        """Spellings that differ only in case, spacing or a final period become the most common."""
+        keys = (
+            {level: level_key(level) for level in levels if level}
+            if len(levels) <= MAX_MERGED
+            else {}
+        )
+        if keys and {level.lower() for level in keys} <= {"true", "false"}:
+            return [level and level.lower() == "true" for level in levels]
+        # Were all to become one, their spelling would be all that the column says: AA, Aa and aa.
+        if not 1 < len(set(keys.values())) < len(keys):
+            return levels
+        counts = text.to_pandas().map(dict(zip(spellings, levels, strict=True))).value_counts()
+        usual = {keys[level]: level for level in counts.index[::-1]}
+        rare = next(level for level in counts.index if usual[keys[level]] != level)
+        self._note_merge(name, rare, usual[keys[rare]])
+        return [level and usual[keys[level]] for level in levels]
+
+    def _note_merge(self, name: str, one: str, other: str) -> None:
+        self.found.notes.append(f"in {name!r}, spellings such as {one!r} count as {other!r}")
+
+
+def level_key(level: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", level).casefold().removesuffix(".").split())
+
+
+def _may_hold_values(spellings: list[str]) -> bool:
+    cells = map(str.strip, spellings)
+    sample = [cell for cell in cells if cell not in MISSING and not NO_VALUE.fullmatch(cell)]
+    return not sample or any(map(_MAY_BE_VALUE.fullmatch, sample))

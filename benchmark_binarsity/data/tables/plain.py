@@ -1,0 +1,76 @@
+"""Numbers and ISO dates as programs write them, which Arrow types many columns at a time."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .options import MISSING
+
+# A column is tried if its first value looks so. A cast that fails on every cell is slow.
+_FORMS = {
+    pa.float64(): r"[-+]?\d*\.?\d*(?:[eE][-+]?\d+)?",
+    pa.timestamp("us"): r"\d{4}-\d\d-\d\d.*",
+}
+_OPEN_TO_A_COMMA = re.compile(r"(?i)[-+]?(?:\d*|[1-9]\d{0,2}\.\d{3})(?:e.*)?")
+# Enough to spread the cost of a call, and few enough to stay in the processor's cache.
+CELLS_AT_ONCE = 100_000
+
+
+def plain_columns(columns: dict[str, Any], names: list[str], n_rows: int) -> dict[str, np.ndarray]:
+    """Those of the named columns whose values say all that their text does.
+
+    To spare memory, their text leaves `columns`, unless a decimal comma could change its meaning.
+    """
+    firsts = {name: _first_value(columns[name]) for name in names}
+    typed: dict[str, np.ndarray] = {}
+    width = max(CELLS_AT_ONCE // max(n_rows, 1), 1)
+    for kind, form in _FORMS.items():
+        matches = re.compile(form).fullmatch
+        names = [name for name, first in firsts.items() if matches(first)]
+        for start in range(0, len(names), width):
+            batch = _cast({name: columns[name] for name in names[start : start + width]}, kind)
+            for name in batch:
+                if not _OPEN_TO_A_COMMA.fullmatch(firsts[name]):
+                    del columns[name]
+            typed |= batch
+    return typed
+
+
+def _first_value(text: Any) -> str:
+    cells = ((text[row].as_py() or "").strip() for row in range(min(len(text), 100)))
+    return next((cell for cell in cells if cell not in MISSING), "")
+
+
+def _cast(columns: dict[str, Any], kind: Any) -> dict[str, np.ndarray]:
+    text = pa.concat_arrays([chunk for each in columns.values() for chunk in each.chunks])
+    try:
+        values = text.cast(kind)
+    except pa.ArrowInvalid:
+        text = pc.utf8_trim_whitespace(text)
+        text = pc.if_else(pc.is_in(text, pa.array(MISSING)), None, text)
+        try:
+            values = text.cast(kind)
+        except pa.ArrowInvalid:
+            apart = [_cast({name: columns[name]}, kind) for name in columns if len(columns) > 1]
+            return {name: own for each in apart for name, own in each.items()}
+    block = np.array(values).reshape(len(columns), -1)
+    is_lossy = _loses_something(text, block) if kind == pa.float64() else [False] * len(block)
+    return {name: own for name, own, bad in zip(columns, block, is_lossy, strict=True) if not bad}
+
+
+def _loses_something(text: Any, numbers: np.ndarray) -> np.ndarray:
+    """For each column: leading zeros, digits beyond a float's, or 1.1 beside 1.10."""
+    # Arrow's own starts_with and ends_with would take as long as the cast.
+    _, offsets, characters = text.buffers()
+    offsets = np.frombuffer(offsets, np.int32, len(text) + 1)
+    is_zero = np.append(np.frombuffer(characters, np.uint8) == ord("0"), False)
+    starts, ends = (is_zero[at].reshape(numbers.shape) for at in (offsets[:-1], offsets[1:] - 1))
+    is_lossy = (starts & (numbers >= 1) | (np.abs(numbers) >= 2**53)).any(axis=1)
+    n_rows = numbers.shape[1]
+    for k in np.flatnonzero((ends & (np.floor(numbers) < numbers)).any(axis=1)):
+        spellings = text[k * n_rows : (k + 1) * n_rows].unique().drop_null()
+        is_lossy[k] |= len(spellings.cast(pa.float64()).unique()) < len(spellings)
+    return is_lossy

@@ -1,0 +1,186 @@
+"""A text file as columns of cells, with a row for each line. Arrow does the reading."""
+
+import csv
+import gzip
+import io
+import re
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from bs4.dammit import UnicodeDammit
+
+from .options import MAX_BYTES, MAX_COLUMNS, MAX_LINE, NUMBER, Options, check_size
+
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+# The separator and the width are judged on the first lines, up to these.
+HEAD_LINES, HEAD_BYTES = 200, 50_000
+
+
+def read_text(path: Path, options: Options, notes: list[str]) -> tuple[list[Any], str]:
+    """The columns and the separator."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    raw, encoding = _as_utf8(path, options.encoding)
+    separator = options.separator or _find_separator(_head(raw))
+    notes.append(f"{encoding} text separated by {SEPARATORS.get(separator, repr(separator))}")
+    if separator == " " or not _has_plain_quotes(raw, separator):
+        raw = _with_plain_quotes(raw, separator, notes)
+    shape = _Shape(list(csv.reader(_head(raw), delimiter=separator)), separator, options.header)
+    names = [str(k) for k in range(shape.width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(raw),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=MAX_LINE),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=b'"' in raw, ignore_empty_lines=False,
+                invalid_row_handler=shape.set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), null_values=[""],
+                strings_can_be_null=True, check_utf8=False,
+            ),
+        )  # fmt: skip
+    except pa.ArrowInvalid as error:
+        raise ValueError(shape.problem or f"a line is over {MAX_LINE:,} bytes: {error}") from error
+    del raw
+    if shape.odd_rows:
+        odd = pa.table(list(zip(*shape.odd_rows.values(), strict=True)), schema=table.schema)
+        lines = np.delete(np.arange(len(table) + len(odd)), list(shape.odd_rows))
+        table = pa.concat_tables([table, odd]).take(np.argsort([*lines, *shape.odd_rows]))
+    return table.columns, separator
+
+
+def _as_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
+    is_zipped = path.suffix.lower() == ".gz"
+    with gzip.open(path) if is_zipped else path.open("rb") as file:
+        raw = file.read(MAX_BYTES + 1) if is_zipped else file.read()
+    check_size(len(raw), MAX_BYTES, "bytes")
+    if encoding:
+        return raw.decode(encoding).removeprefix("\ufeff").encode(), encoding.upper()
+    decoded = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"])
+    text, found = decoded.unicode_markup or "", str(decoded.original_encoding).upper()
+    if raw and (not found.startswith(("UTF", "WINDOWS-1252")) or "\0" in text):
+        raise ValueError(
+            "this is not text in UTF-8, UTF-16 or Windows-1252: set the encoding option."
+        )
+    return decoded.markup if found == "UTF-8" else text.encode(), found
+
+
+def _lines(raw: bytes) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(raw), "utf-8", newline="")
+
+
+def _head(raw: bytes) -> list[str]:
+    lines = _lines(raw)
+    return [*lines.readlines(HEAD_BYTES), *islice(lines, 5)][:HEAD_LINES]
+
+
+def _find_separator(head: list[str]) -> str:
+    """The one that gives the most lines one width."""
+    rows, n_lines = {}, {}
+    for mark in ",;\t|":
+        rows[mark] = list(csv.reader(head, delimiter=mark, skipinitialspace=True))
+        n_lines[mark] = max(Counter(len(r) for r in rows[mark] if len(r) > 1).values(), default=0)
+    best = [mark for mark in "\t;|," if n_lines[mark] == max(n_lines.values())]
+    if not n_lines[best[0]]:
+        return " " if any(" " in line.strip() for line in head) else ","
+    # A rival can also be a decimal comma, or the punctuation of a sentence.
+    cells = (cell for row in rows[best[0]] for cell in row if not NUMBER.fullmatch(cell.strip()))
+    if best[1:] and best[0] != "\t" and any(re.search(rf"[{best[1]}]\S", cell) for cell in cells):
+        raise ValueError(
+            f"{best[0]!r} or {best[1]!r} may part its cells. Set the separator option."
+        )
+    return best[0]
+
+
+def _has_plain_quotes(raw: bytes, separator: str) -> bool:
+    """Whether quotes only enclose whole cells. Arrow would read others without a word."""
+    mark, breaks = re.escape(separator), r"\r\n" * (separator in "\t|")
+    cell = rf'(?:"(?:[^"{breaks}]|"")*" *| *(?:[^" {mark}\r\n][^{mark}\r\n]*)?)'
+    buffers = [None, pa.py_buffer(np.array([0, len(raw)], np.int64)), pa.py_buffer(raw)]
+    whole, pattern = (
+        pa.Array.from_buffers(pa.large_binary(), 1, buffers),
+        rf"^{cell}(?:[{mark}\r\n]{cell})*$",
+    )
+    return b'"' not in raw or pc.match_substring_regex(whole, pattern)[0].as_py()
+
+
+def _with_plain_quotes(raw: bytes, separator: str, notes: list[str]) -> bytes:
+    styles: dict[str, dict[str, Any]] = {"": {}}
+    if b'\\"' in raw:
+        styles["a backslash escapes a quote"] = {"escapechar": "\\"}
+    # A quote that is never closed is more likely the end of a file that was cut short.
+    if not any(line.count('"') % 2 for line in _lines(raw)):
+        styles["quotes are kept as part of the text"] = {"quoting": csv.QUOTE_NONE}
+    for note, style in styles.items():
+        lines = (line.rstrip() + "\n" for line in _lines(raw)) if separator == " " else _lines(raw)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True, **style)
+        writer, number = csv.writer(text := io.StringIO(), delimiter=separator), 0
+        try:
+            for row in reader:
+                if (
+                    reader.line_num > number + 1
+                    and separator in "\t|"
+                    and separator in "".join(row)
+                ):
+                    raise csv.Error(f"it runs on to line {reader.line_num}")
+                writer.writerow(row)
+                number = reader.line_num
+        except csv.Error as error:
+            problem = f"line {number + 1} has a stray or unclosed quote ({error})."
+        else:
+            notes += [note] if note else []
+            return text.getvalue().encode()
+    raise ValueError(problem)
+
+
+class _Shape:
+    """The table's width, and the lines of another width: titles, notes, or faults."""
+
+    def __init__(self, head: list[list[str]], separator: str, header: int | None) -> None:
+        self.separator, self.problem = separator, ""
+        self.odd_rows: dict[int, list[str | None]] = {}
+        head = [row if "".join(row).strip() else [] for row in head]
+        self.width = max(
+            Counter(len(row) for row in head if len(row) > 1).most_common(1), default=(1,)
+        )[0]
+        check_size(self.width, MAX_COLUMNS, "columns")
+        # Some programs end every row with a separator, but not the header.
+        self.has_spare = sum(bool(row and row[-1]) for row in head) == 1
+        whole = (
+            k for k, row in enumerate(head) if len(row) == self.width and sum(map(bool, row)) > 1
+        )
+        self.start = next(whole, 0)
+        above = head[self.start - 1] if self.start and header is None else []
+        self.has_row_names = separator in "\t " and not self.has_spare
+        self.has_row_names &= self.start == 1 and len(head[0]) == self.width - 1 > 1
+        # Between lines of text alone, only their widths could tell a title from the table's top.
+        is_table = len(above) > max(self.width / 2, 1) and not any(c[:1] in " " for c in above)
+        has_numbers = any(NUMBER.fullmatch(c.strip()) for row in head[self.start :] for c in row)
+        if is_table and not (has_numbers or self.has_spare or self.has_row_names):
+            raise ValueError(
+                f"{self._mismatch(self.start, above)} If it is a title, set the header option."
+            )
+
+    def set_aside(self, line: Any) -> str:
+        row = next(csv.reader([line.text], delimiter=self.separator), [])
+        filled = [cell for cell in row if cell.strip()]
+        if line.number == 1 and self.has_row_names:
+            row = ["", *row]  # R gives them no heading
+        elif len(row) < self.width - self.has_spare or "".join(row[self.width :]).strip():
+            if len(filled) > 1 and line.number > self.start and not filled[0].startswith("#"):
+                self.problem = self._mismatch(line.number, row)
+                return "error"
+            row = [f"# {self.separator.join(filled)}" if filled else ""]  # a title or a note
+        self.odd_rows[line.number - 1] = [cell or None for cell in row + [""] * self.width][
+            : self.width
+        ]
+        return "skip"
+
+    def _mismatch(self, line: int, row: list[str]) -> str:
+        return f"line {line} has {len(row)} cells, where others have {self.width}."
