@@ -17,6 +17,8 @@ _FORMS = {
 _OPEN_TO_A_COMMA = re.compile(r"(?i)[-+]?(?:\d*|[1-9]\d{0,2}\.\d{3})(?:e.*)?")
 # Enough to spread the cost of a call, and few enough to stay in the processor's cache.
 CELLS_AT_ONCE = 100_000
+# From here on, memory that Arrow keeps for reuse matters more than the time to get it again.
+HUGE_ROWS = 500_000
 
 
 def plain_columns(columns: dict[str, Any], names: list[str], n_rows: int) -> dict[str, np.ndarray]:
@@ -36,6 +38,8 @@ def plain_columns(columns: dict[str, Any], names: list[str], n_rows: int) -> dic
                 if not _OPEN_TO_A_COMMA.fullmatch(firsts[name]):
                     del columns[name]
             typed |= batch
+            if n_rows > HUGE_ROWS:
+                pa.default_memory_pool().release_unused()
     return typed
 
 
@@ -56,7 +60,12 @@ def _cast(columns: dict[str, Any], kind: Any) -> dict[str, np.ndarray]:
         except pa.ArrowInvalid:
             apart = [_cast({name: columns[name]}, kind) for name in columns if len(columns) > 1]
             return {name: own for each in apart for name, own in each.items()}
-    block = np.array(values).reshape(len(columns), -1)
+    # Without a copy, and yet open to change.
+    dtype = float if kind == pa.float64() else "datetime64[us]"
+    block = np.frombuffer(values.buffers()[1], dtype, len(values))
+    if values.null_count:
+        block[np.asarray(values.is_null())] = None
+    block = block.reshape(len(columns), -1)
     is_lossy = _loses_something(text, block) if kind == pa.float64() else [False] * len(block)
     return {name: own for name, own, bad in zip(columns, block, is_lossy, strict=True) if not bad}
 
