@@ -1,6 +1,6 @@
 """The estimators' speed and memory beside LightGBM and tick, in one run with equal threads.
 
-    python benchmarks/speed.py [six million shapes rules start higgs]
+    python benchmarks/speed.py [six million shapes rules calibration wide start higgs]
 
 "six" and "shapes" need BINARSITY_DATA; "six" needs the tick extra, and "rules" the xcolumns one.
 """
@@ -20,6 +20,7 @@ from typing import Any
 
 import numpy as np
 from lightgbm import LGBMClassifier
+from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from benchmark_binarsity import BinarsityClassifier, BinarsityClassifierCV
@@ -28,7 +29,8 @@ from benchmark_binarsity.data.simulate import additive_arrays
 from benchmark_binarsity.models.fitting.targets import class_rows
 from benchmark_binarsity.models.fitting.training import Binned
 from benchmark_binarsity.models.parameters import fit_settings, read_for_fit
-from benchmark_binarsity.multilabel import fp_control, top_k
+from benchmark_binarsity.multilabel import FPControlClassifier, fp_control, top_k
+from benchmark_binarsity.multilabel.metrics import count_errors
 
 ROOT = Path(__file__).parent.parent
 SIX_SETS = ["churn", "default", "adult", "bank", "covertype", "higgs"]
@@ -84,7 +86,7 @@ def million() -> None:
     fit, peer_fit = timed(lambda: model.fit(X, y)), timed(lambda: peer.fit(X, y), 1)
     print(f"fit {fit:.2f} s, LightGBM {peer_fit:.1f} s, {peer_fit / fit:.0f}x")
     search = timed(lambda: BinarsityClassifierCV(20, cv=5).fit(X, y), 1)
-    print(f"5 folds x 20 alphas {search:.1f} s, {search / peer_fit:.2f} of one LightGBM fit")
+    print(f"cross-validation {search:.1f} s, {search / peer_fit:.2f} of one LightGBM fit")
     ours, theirs = timed(lambda: model.predict_proba(X)), timed(lambda: peer.predict_proba(X), 1)
     print(f"predict_proba {ours:.2f} s, LightGBM {theirs:.1f} s, {theirs / ours:.0f}x")
     two = timed(lambda: BinarsityClassifier(n_jobs=2).fit(X, y))
@@ -134,6 +136,46 @@ def rules() -> None:
         )
 
 
+def calibration() -> None:
+    """Precomputed scores of 1,000,000 rows and 100,000 labels, with 20 stored in each row."""
+    rng, shape = np.random.default_rng(0), (1_000_000, 100_000)
+
+    def scored() -> tuple[Any, Any]:
+        labels = (rng.integers(5000, size=(shape[0], 20)) + 5000 * np.arange(20)).astype(np.int32)
+        values, starts = (
+            rng.random(labels.size) ** 4,
+            np.arange(0, labels.size + 1, 20, dtype=np.int32),
+        )
+        proba = sparse.csr_matrix((values, labels.ravel(), starts), shape)
+        is_true = rng.random(labels.size) < 0.7 * values  # it is overconfident
+        truth = sparse.csr_matrix((is_true, proba.indices.copy(), starts.copy()), shape)
+        truth.eliminate_zeros()
+        return proba, truth
+
+    proba, truth = scored()
+    model = FPControlClassifier("precomputed", beta=1, k=20, calibrate=True, random_state=0)
+    seconds = timed(lambda: model.fit(proba, truth), 2)
+    memory = added_memory(lambda: model.fit(proba, truth))
+    proba, truth = scored()
+    wrong = count_errors(truth, model.predict(proba))[1].mean()
+    print(
+        f"fit {seconds:.1f} s, {memory:.2f} GB above the input; predict "
+        f"{timed(lambda: model.predict(proba), 2):.1f} s, {wrong:.3f} false positives on new rows"
+    )
+
+
+def wide() -> None:
+    """Sparse input, with 1% of the cells stored."""
+    for n_rows, n_columns in [(100, 10_000), (500, 50_000)]:
+        X = sparse.random(n_rows, n_columns, 0.01, "csr", random_state=0)
+        y = np.asarray(X[:, :200].sum(axis=1)).ravel() > 0.9
+        model = BinarsityClassifierCV() if n_rows == 100 else BinarsityClassifier()
+        fit, one = timed(partial(model.fit, X, y), 2), timed(partial(model.predict_proba, X[:1]))
+        print(
+            f"{n_rows} x {n_columns}: {type(model).__name__} {fit:.1f} s, one row {one * 1000:.1f} ms"
+        )
+
+
 def start() -> None:
     code = (
         "from benchmark_binarsity import BinarsityClassifier; from sklearn import datasets; "
@@ -178,7 +220,10 @@ def higgs() -> None:
 
 
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (six, million, shapes, rules, start, higgs)}
+    sections = {
+        each.__name__: each
+        for each in (six, million, shapes, rules, calibration, wide, start, higgs)
+    }
     with threadpool_limits(1):
         for section in sys.argv[1:] or sections:
             print(f"== {section}", flush=True)

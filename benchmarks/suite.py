@@ -1,10 +1,11 @@
-"""Two checks of a result file of the `suite` or the `size` config.
+"""The comparisons that the docs draw from a result file of the `suite` or the `size` config.
 
     python benchmarks/suite.py RESULTS.parquet
 
-For `suite`: our rivals' errors over those that TabArena published, from suite/published.csv under
-BINARSITY_DATA. For `size`: the errors over FastSparse's, on the sets that the search was developed
-on (every other one of suite/index.csv) and on the rest.
+For `suite`: binarsity's error and time over its rivals', and our rivals' errors over those that
+TabArena published, from suite/published.csv under BINARSITY_DATA. For `size`: the errors over
+FastSparse's. Means are geometric, and are also given apart for the sets that binarsity was developed
+on (every other one of suite/index.csv) and for the rest.
 """
 
 import argparse
@@ -28,12 +29,33 @@ PUBLISHED = {
     "catboost": ("CatBoost", "default"),
     "ebm[bags=2]": ("EBM", "default"),
 }
+SMOOTH = "binarsity[interactions=20,smooth=True]"
+RIVALS = {"bag": "bagged-lightgbm", "EBM": "ebm[bags=2]", "CatBoost": "catboost"}
+
+
+def against_rivals(rows: pd.DataFrame, folder: Path) -> pd.DataFrame:
+    tables = {
+        "error": _mean_errors(rows),
+        "time": rows.pivot_table("cost", "p_dataset_set", "solver_name"),
+    }
+    pairs = [(SMOOTH, name) for name in RIVALS] + [("binarsity", "bag")]
+    ratios = pd.DataFrame({
+        (what, "smooth" if ours == SMOOTH else "additive", name): table[ours] / table[RIVALS[name]]
+        for what, table in tables.items()
+        for ours, name in pairs
+        if RIVALS[name] in table
+    })  # fmt: skip
+    return _by_half(ratios, folder)
+
+
+def _mean_errors(rows: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame({name: errors(own).mean() for name, own in rows.groupby("p_dataset_set")}).T
 
 
 def against_published(rows: pd.DataFrame, folder: Path) -> pd.DataFrame:
     published = pd.read_csv(folder / "published.csv").set_index(["method", "variant", "set"])
     published = published["error"].sort_index()
-    ours = pd.DataFrame({name: errors(own).mean() for name, own in rows.groupby("p_dataset_set")}).T
+    ours = _mean_errors(rows)
     ratios = pd.DataFrame(
         {m: ours[m] / published[key] for m, key in PUBLISHED.items() if m in ours}
     )
@@ -48,6 +70,10 @@ def against_fastsparse(rows: pd.DataFrame, folder: Path) -> pd.DataFrame:
     for method, size in product(("binarsity", "stumps"), (5, 10, 20, 40)):
         limit = f"[max_jumps={size}]"
         ratios[f"{method} {size}"] = means[method + limit] / means[f"fastsparse{limit}"]
+    return _by_half(ratios, folder)
+
+
+def _by_half(ratios: pd.DataFrame, folder: Path) -> pd.DataFrame:
     was_used = ratios.index.isin(pd.read_csv(folder / "index.csv")["name"][::2])
     return _with_means(ratios, {"developed on": was_used, "the rest": ~was_used})
 
@@ -63,8 +89,8 @@ def main() -> None:
     parser.add_argument("results", type=Path)
     rows = Results(load_results(parser.parse_args().results)[0]).rows
     is_size = rows["solver_name"].str.startswith("fastsparse").any()
-    check = against_fastsparse if is_size else against_published
-    print(check(rows, Path(os.environ["BINARSITY_DATA"], "suite")).round(3).to_string())
+    for check in [against_fastsparse] if is_size else [against_rivals, against_published]:
+        print(check(rows, Path(os.environ["BINARSITY_DATA"], "suite")).round(3).to_string(), "\n")
 
 
 if __name__ == "__main__":
