@@ -170,10 +170,9 @@ def wide() -> None:
         X = sparse.random(n_rows, n_columns, 0.01, "csr", random_state=0)
         y = np.asarray(X[:, :200].sum(axis=1)).ravel() > 0.9
         model = BinarsityClassifierCV() if n_rows == 100 else BinarsityClassifier()
+        name = type(model).__name__
         fit, one = timed(partial(model.fit, X, y), 2), timed(partial(model.predict_proba, X[:1]))
-        print(
-            f"{n_rows} x {n_columns}: {type(model).__name__} {fit:.1f} s, one row {one * 1000:.1f} ms"
-        )
+        print(f"{n_rows} x {n_columns}: {name} {fit:.1f} s, one row {one * 1000:.1f} ms")
 
 
 def start() -> None:

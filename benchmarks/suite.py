@@ -4,8 +4,8 @@
 
 For `suite`: binarsity's error and time over its rivals', and our rivals' errors over those that
 TabArena published, from suite/published.csv under BINARSITY_DATA. For `size`: the errors over
-FastSparse's. Means are geometric, and are also given apart for the sets that binarsity was developed
-on (every other one of suite/index.csv) and for the rest.
+FastSparse's. Means are geometric, and are also given apart for the sets that binarsity was
+developed on (every other one of suite/index.csv) and for the rest.
 """
 
 import argparse

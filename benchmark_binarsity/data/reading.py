@@ -13,7 +13,8 @@ from python_calamine import CalamineError
 
 from .arff import read_arff_frame
 from .tables.cells import Parser
-from .tables.layout import ends_with_sums, find_table, skipped
+from .tables.extra_rows import ends_with_sums, skipped
+from .tables.layout import find_table
 from .tables.options import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, Findings, Options, check_size
 from .tables.sheets import parse_sheet, printed, read_sheet
 from .tables.text_files import read_text

@@ -112,6 +112,8 @@ def test_columns_as_people_write_them(content, expected, tmp_path):
         ("a,rent,area\nAsh,#N/A,#N/A\nElm,710,52\nOak,655,47\n", ["Ash", "Elm", "Oak"]),
         ("n,a\np,0\nq,1\nr,1\ns,1\nt,0\nu,3\n", [0, 1, 1, 1, 0, 3]),
         ("a\n0\n1\n1\n1\n3\n", [0, 1, 1, 1, 3]),
+        ("a,y\n1,0\n#note\nSOUTH\n2,1\n", [1, 2]),
+        ("a,y\ninf,0\n-inf,1\n", [np.inf, -np.inf]),
         ("a,x,y\np,1,2\nq,3,4\nNew York,,\n", ["p", "q", "New York"]),
         ("n,a,w\n,$,kg\np,1,2\nq,3,4\n", [1, 3]),
         ("n,a,w\nname,$,kg\np,1,2\nq,3,4\n", [1, 3]),

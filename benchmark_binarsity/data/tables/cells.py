@@ -17,7 +17,7 @@ from .options import MISSING, NO_VALUE, Findings, Options, refuse
 from .plain import plain_columns
 
 _MAY_BE_VALUE = re.compile(
-    rf"(?i)\W*(?:[A-Z]{{1,3}} ?)?\W*\d[\d\We]*(?: ?[a-z°µ/²³]+\.?)?|{DATE}.*"
+    rf"(?i)\W*(?:[A-Z]{{1,3}} ?)?\W*\d[\d\We]*(?: ?[a-z°µ/²³]+\.?)?|{DATE}.*|[-+]?inf"
 )
 _TEXT = pd.Series([""]).dtype  # it depends on the version of pandas
 # If none of so many distinct cells is like a number or a date, the column holds levels.

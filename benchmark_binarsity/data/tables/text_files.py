@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from bs4.dammit import UnicodeDammit
 
+from .cell_grid import is_word
 from .options import MAX_BYTES, MAX_COLUMNS, MAX_LINE, NUMBER, Options, check_size
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
@@ -30,7 +31,7 @@ def read_text(path: Path, options: Options, notes: list[str]) -> tuple[list[Any]
     notes.append(f"{encoding} text separated by {SEPARATORS.get(separator, repr(separator))}")
     if separator == " " or not _has_plain_quotes(raw, separator):
         raw = _with_plain_quotes(raw, separator, notes)
-    shape = _Shape(list(csv.reader(_head(raw), delimiter=separator)), separator, options.header)
+    shape = _Shape(list(csv.reader(_head(raw), delimiter=separator)), separator, options)
     names = [str(k) for k in range(shape.width)]
     try:
         table = pyarrow.csv.read_csv(
@@ -85,7 +86,7 @@ def _find_separator(head: list[str]) -> str:
     rows, n_lines = {}, {}
     for mark in ",;\t|":
         rows[mark] = list(csv.reader(head, delimiter=mark, skipinitialspace=True))
-        n_lines[mark] = max(Counter(len(r) for r in rows[mark] if len(r) > 1).values(), default=0)
+        n_lines[mark] = _usual_width(rows[mark])[1]
     best = [mark for mark in "\t;|," if n_lines[mark] == max(n_lines.values())]
     if not n_lines[best[0]]:
         return " " if any(" " in line.strip() for line in head) else ","
@@ -103,10 +104,8 @@ def _has_plain_quotes(raw: bytes, separator: str) -> bool:
     mark, breaks = re.escape(separator), r"\r\n" * (separator in "\t|")
     cell = rf'(?:"(?:[^"{breaks}]|"")*" *| *(?:[^" {mark}\r\n][^{mark}\r\n]*)?)'
     buffers = [None, pa.py_buffer(np.array([0, len(raw)], np.int64)), pa.py_buffer(raw)]
-    whole, pattern = (
-        pa.Array.from_buffers(pa.large_binary(), 1, buffers),
-        rf"^{cell}(?:[{mark}\r\n]{cell})*$",
-    )
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, buffers)
+    pattern = rf"^{cell}(?:[{mark}\r\n]{cell})*$"
     return b'"' not in raw or pc.match_substring_regex(whole, pattern)[0].as_py()
 
 
@@ -123,11 +122,9 @@ def _with_plain_quotes(raw: bytes, separator: str, notes: list[str]) -> bytes:
         writer, number = csv.writer(text := io.StringIO(), delimiter=separator), 0
         try:
             for row in reader:
-                if (
-                    reader.line_num > number + 1
-                    and separator in "\t|"
-                    and separator in "".join(row)
-                ):
+                # Programs that write tabs or bars seldom quote, so this has swallowed rows.
+                has_run_on = reader.line_num > number + 1 and separator in "".join(row)
+                if has_run_on and separator in "\t|":
                     raise csv.Error(f"it runs on to line {reader.line_num}")
                 writer.writerow(row)
                 number = reader.line_num
@@ -139,47 +136,54 @@ def _with_plain_quotes(raw: bytes, separator: str, notes: list[str]) -> bytes:
     raise ValueError(problem)
 
 
+def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
+    """Of more than one cell, with the number of rows that have it."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return widths.most_common(1)[0] if widths else (1, 0)
+
+
 class _Shape:
     """The table's width, and the lines of another width: titles, notes, or faults."""
 
-    def __init__(self, head: list[list[str]], separator: str, header: int | None) -> None:
-        self.separator, self.problem = separator, ""
+    def __init__(self, head: list[list[str]], separator: str, options: Options) -> None:
+        self.separator, self.keep_rows, self.problem = separator, options.keep_rows, ""
         self.odd_rows: dict[int, list[str | None]] = {}
         head = [row if "".join(row).strip() else [] for row in head]
-        self.width = max(
-            Counter(len(row) for row in head if len(row) > 1).most_common(1), default=(1,)
-        )[0]
+        self.width = _usual_width(head)[0]
         check_size(self.width, MAX_COLUMNS, "columns")
+        is_whole = [len(row) == self.width and sum(map(bool, row)) > 1 for row in head]
+        self.n_above = is_whole.index(True) if any(is_whole) else 0
         # Some programs end every row with a separator, but not the header.
         self.has_spare = sum(bool(row and row[-1]) for row in head) == 1
-        whole = (
-            k for k, row in enumerate(head) if len(row) == self.width and sum(map(bool, row)) > 1
-        )
-        self.start = next(whole, 0)
-        above = head[self.start - 1] if self.start and header is None else []
-        self.has_row_names = separator in "\t " and not self.has_spare
-        self.has_row_names &= self.start == 1 and len(head[0]) == self.width - 1 > 1
-        # Between lines of text alone, only their widths could tell a title from the table's top.
-        is_table = len(above) > max(self.width / 2, 1) and not any(c[:1] in " " for c in above)
-        has_numbers = any(NUMBER.fullmatch(c.strip()) for row in head[self.start :] for c in row)
-        if is_table and not (has_numbers or self.has_spare or self.has_row_names):
-            raise ValueError(
-                f"{self._mismatch(self.start, above)} If it is a title, set the header option."
-            )
+        # R gives its row names no heading.
+        lacks_a_name = self.n_above == 1 and len(head[0]) == self.width - 1 > 1
+        self.has_row_names = lacks_a_name and separator in "\t " and not self.has_spare
+        if self.n_above and options.header is None and not (self.has_spare or self.has_row_names):
+            self._check_is_a_title(head[self.n_above - 1], head[self.n_above :])
+
+    def _check_is_a_title(self, above: list[str], table: list[list[str]]) -> None:
+        """With no numbers to show where the header is, rows that lack a cell would pass for one."""
+        is_like_a_row = len(above) > max(self.width / 2, 1) and all(c[:1].strip() for c in above)
+        if is_like_a_row and not any(NUMBER.fullmatch(c.strip()) for row in table for c in row):
+            problem = self._mismatch(self.n_above, above)
+            raise ValueError(f"{problem} If it is a title, set the header option.")
 
     def set_aside(self, line: Any) -> str:
+        """Arrow calls this for each line of another width."""
         row = next(csv.reader([line.text], delimiter=self.separator), [])
         filled = [cell for cell in row if cell.strip()]
         if line.number == 1 and self.has_row_names:
-            row = ["", *row]  # R gives them no heading
+            row = ["", *row]
         elif len(row) < self.width - self.has_spare or "".join(row[self.width :]).strip():
-            if len(filled) > 1 and line.number > self.start and not filled[0].startswith("#"):
+            if len(filled) > 1 and line.number > self.n_above and not filled[0].startswith("#"):
                 self.problem = self._mismatch(line.number, row)
                 return "error"
-            row = [f"# {self.separator.join(filled)}" if filled else ""]  # a title or a note
-        self.odd_rows[line.number - 1] = [cell or None for cell in row + [""] * self.width][
-            : self.width
-        ]
+            text = self.separator.join(filled)
+            # Words with no separators after them are a title or a note, and are marked as one.
+            is_note = is_word(text.strip()) and not text.startswith("#")
+            row = [f"# note: {text}" if is_note and not self.keep_rows else text]
+        cells = (row + [""] * self.width)[: self.width]
+        self.odd_rows[line.number - 1] = [cell or None for cell in cells]
         return "skip"
 
     def _mismatch(self, line: int, row: list[str]) -> str:

@@ -1,0 +1,118 @@
+"""Rows below the header that are clearly not data: units, rules, comments, totals and notes."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, repeat
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from .cell_grid import EDGE_COLUMNS, EDGE_ROWS, CellGrid, Row, is_word, matches, numeric_columns
+from .options import NUMBER
+
+_RULE, _COMMENT, _SUBTOTAL = "[-=_–—]*", "#.*", "(?i:.*totals?:?)"
+# Away from the edges, only a row that starts so gets a closer look.
+SUSPECT = f"{_RULE}|{_COMMENT}|{_SUBTOTAL}"
+_TOTAL = re.compile(
+    r"(?i)(?:(?:grand )?total(?:s|e|es)?(?: g[ée]n[ée]ral)?|sum|summe|gesamt\w*|average|mean)"
+    r"\s*(?:\(.*\))?:?"
+)
+# A name is a few plain words. A note is longer, or has a colon or a leading mark.
+_NOTE = re.compile(r"\W.*|.*:.*|(?:\S+\s+){3}.*", re.S)
+_IN_BRACKETS, _SHORT_UNIT = r"[\[(]\D.*[\])]", r"\D{1,6}[23]?"
+# Below this, a named row of whole numbers adds up the others by chance too often.
+CLEAR_SUM = 1000
+
+
+def skipped(lines: Any, what: str) -> str:
+    listed = ", ".join(map(str, lines[:5]))
+    return f"skipped {len(lines)} lines of {what} ({listed}); the keep-rows option keeps them"
+
+
+def extra_rows(
+    grid: CellGrid, body: np.ndarray, suspects: np.ndarray, header: list[int]
+) -> list[int]:
+    found = {*grid.where(suspects, repeat(_RULE)), *_subtotals(grid, suspects)}
+    # In capitals, it is a spreadsheet's error, such as #N/A.
+    found.update(row for row in _alone(grid, suspects, _COMMENT) if not grid.cell(row, 0).isupper())
+    if header:
+        found.update(_copies(grid, header[-1]))
+    first, *others = grid.look(body[:EDGE_ROWS])
+    numeric = numeric_columns(others)
+    if _are_units(first, numeric):
+        found.add(body[0])
+    for row in body[: -EDGE_ROWS - 1 : -1]:
+        if not (row in found or _is_total(grid, body, row) or _is_note(grid, body, row, numeric)):
+            break
+        found.add(row)
+    return list(found)
+
+
+def _alone(grid: CellGrid, rows: np.ndarray, pattern: str) -> np.ndarray:
+    """Those with this in their first cell, and nothing in the others."""
+    return grid.where(rows, chain([pattern], repeat(""))) if grid.columns[1:] else rows[:0]
+
+
+def _subtotals(grid: CellGrid, suspects: np.ndarray) -> Iterator[int]:
+    for row in grid.where(suspects, [_SUBTOTAL]):
+        label, above = grid.cell(row, 0).lower(), grid.cell(row - 1, 0).lower()
+        if label == f"{above} total" or re.fullmatch(
+            "sub-?totals?:?", label
+        ):  # the first is Excel's
+            yield row
+
+
+def _copies(grid: CellGrid, header: int) -> np.ndarray:
+    if any(map(NUMBER.fullmatch, grid.look(np.array([header]))[0])):
+        return np.empty(0, int)  # a row of data could equal it
+    leading = grid.columns[0].fill_null("")
+    rows = np.flatnonzero(pc.equal(leading, leading[header]))
+    names = (re.escape(grid.cell(header, k)) for k in range(len(grid.columns)))
+    return grid.where(rows[rows > header], names)
+
+
+def _are_units(row: Row, numeric: list[int]) -> bool:
+    if any(map(NUMBER.fullmatch, row)):
+        return False
+    words = [row[k] for k in numeric if is_word(row[k])]
+    over_text = [cell for k, cell in enumerate(row) if cell and k not in numeric]
+    if all(re.fullmatch(_IN_BRACKETS, cell) for cell in over_text):
+        return bool(words or over_text) and all(
+            re.fullmatch(r"\D+[23]?\W?", each) for each in words
+        )
+    # With a name of its own, it could be data, unless its words are too short to be anything else.
+    return len(words) > 1 and all(re.fullmatch(f"{_IN_BRACKETS}|{_SHORT_UNIT}", w) for w in words)
+
+
+def _is_total(grid: CellGrid, body: np.ndarray, row: int) -> bool:
+    """A label that repeats is a level that happens to have this name."""
+    for position, column in enumerate(grid.columns[:2]):
+        label = grid.cell(row, position)
+        if _TOTAL.fullmatch(label) and matches(column, re.escape(label))[body].sum() == 1:
+            return True
+    return False
+
+
+def _is_note(grid: CellGrid, body: np.ndarray, row: int, numeric: list[int]) -> bool:
+    text = grid.cell(row, 0)
+    if not (is_word(text) and len(_alone(grid, np.array([row]), "(?s:.*)"))):
+        return False
+    is_set_apart = row > body[0] and row - 1 not in body
+    return 0 in numeric or is_set_apart or bool(_NOTE.fullmatch(text))
+
+
+def ends_with_sums(frame: pd.DataFrame) -> bool:
+    """Whether the last row of parsed columns adds up the others, whatever it is labelled."""
+    n_numbers, sums, stands_out = 0, [], False
+    for _, column in frame.iloc[:, :EDGE_COLUMNS].items():
+        if column.dtype == float and np.isfinite(last := column.iloc[-1]):
+            n_numbers, above = n_numbers + 1, column.iloc[:-1]
+            if last and np.isclose(last, above.sum(), rtol=1e-3, atol=0):
+                sums.append(last)
+                stands_out |= abs(last) > 2 * above.abs().max()
+    if not stands_out or len(sums) < n_numbers / 2:
+        return False
+    is_unnamed = (frame.iloc[-1].isna() & frame.iloc[:-1].notna().all()).any()
+    return bool(is_unnamed or np.mod(sums, 1).any() or np.abs(sums).prod() > CLEAR_SUM)
