@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..core.elementary import dot
-from ..core.penalties import Penalty, prox_step
+from ..core.penalties import STAR, Penalty, prox_step
 from ..core.problem import Point, Problem
 from .base import Optimizer
 from .gram import Gram
@@ -14,6 +14,9 @@ from .subproblem import minimise_with_gram, minimise_with_rows, row_sweep_cost
 CELLS_A_BLOCK = 32
 SAMPLES_A_CELL = 30
 MAX_CELLS = 4096
+# A level's prox costs as much as this many rows of a sweep. Where many levels outweigh the rows, a
+# Gram matrix saves little, and its few cells describe them poorly: it took three times the steps.
+ROWS_A_LEVEL, MANY_LEVELS = 20, 1000
 # An iteration that cuts the squared residual by less than this asks for a better Gram matrix.
 SLOW = 0.1
 # The model is solved until a sweep moves by this share of the squared residual.
@@ -77,6 +80,9 @@ class Newton(Optimizer):
     def _measure_gram(self, penalty: Penalty, cuts: np.ndarray, blocks: np.ndarray) -> Gram | None:
         """A Gram matrix over these blocks, or None where sweeping the rows is cheaper."""
         n_rows, n_blocks = self.problem.design.n_rows, len(blocks)
+        n_levels = self.problem.design.sizes[blocks[penalty.kinds[blocks] == STAR]].sum()
+        if ROWS_A_LEVEL * n_levels > n_rows * n_blocks and n_levels > MANY_LEVELS:
+            return None
         cells = penalty.cells(cuts, self.point.curvature, blocks, CELLS_A_BLOCK << self._effort)
         n_cells = int(cells[1][-1])
         half_a_pass = 2 * n_rows // (n_blocks + 8)

@@ -17,6 +17,8 @@ from .problem import SmoothProblem
 # The numbers here were chosen on every other set of the suite, where none was delicate.
 # Iterations between two updates, and in the solve of a probe.
 STEPS_AN_UPDATE, PROBE_STEPS = 6, 8
+# A probe costs as much as an update, and the parts' overlap changes more slowly than they do.
+UPDATES_A_PROBE = 2
 # In units of the dispersion: a fit this near its optimum is as good as it, for any decision.
 CLOSE_ENOUGH = 0.02
 # A jump becomes a step once the force on it is this many times its chain's usual one.
@@ -61,17 +63,19 @@ class Strengths:
 
     def learn(self, state: State, n_updates: int, check_time: Callable[[], None]) -> None:
         """Improve the fit and the strengths in turn."""
-        for _ in range(n_updates):
+        for number in range(n_updates):
             check_time()
             # A tighter goal, or the variances would drift on coefficients that stand still.
             prior, goal = self.prior(), CLOSE_ENOUGH * self.dispersion / 10
             freedom = self.problem.improve(state, prior, STEPS_AN_UPDATE, goal)[1]
-            self._update(state, prior, self.problem.layout.sums(freedom))
+            if number % UPDATES_A_PROBE == 0:
+                unshared = self._unshared(state, prior)
+            self._update(state, prior, self.problem.layout.sums(freedom) * unshared)
 
     def _update(self, state: State, prior: Prior, freedom: np.ndarray) -> None:
         layout, families, n_outputs = self.problem.layout, self._families, len(state.coef)
         # The classes' effects sum to zero.
-        freedom = freedom * max(n_outputs - 1, 1) / n_outputs * self._unshared(state, prior) + 1e-30
+        freedom = freedom * max(n_outputs - 1, 1) / n_outputs + 1e-30
         self.dispersion = max(
             _dispersion(self.problem, state, freedom.sum()), self._least_dispersion
         )

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from ....core.design import Design
 from ....optim.driver import warn_short
 from ....optim.smooth.descent import Targets
-from ....optim.smooth.evidence import CLOSE_ENOUGH, Strengths
+from ....optim.smooth.evidence import Strengths
 from ....optim.smooth.problem import SmoothProblem
 from ...columns.table import spread_sample
 from ...fitted.output import Output, PairEffect
@@ -30,6 +30,8 @@ PAIR_ROUNDS = 4
 MAIN_UPDATES, ROUND_UPDATES, LAST_UPDATES = 5, 2, 3
 # A pair's chains start with this share of its sheet's variance.
 CHAIN_SHARE = 0.2
+# In nats over all its rows: a fold this near its optimum chose as well as one 15 times nearer.
+FOLD_GOAL = 0.3
 MAX_FOLD_STEPS, MAX_STEPS = 90, 5000
 
 
@@ -156,9 +158,7 @@ class SmoothFit:
                     "The smooth fit", n_iter, gap / n_rows, goal / n_rows, ConvergenceWarning
                 )
         else:
-            problem.approach(
-                state, prior, CLOSE_ENOUGH * self._strengths.dispersion, MAX_FOLD_STEPS
-            )
+            problem.approach(state, prior, FOLD_GOAL * self._strengths.dispersion, MAX_FOLD_STEPS)
         n_steps, outputs = int(prior.has_step(state.coef).sum()), self._tabulate(is_final)
         return [replace(each, n_jumps=n_steps, gap=gap / n_rows, n_iter=n_iter) for each in outputs]
 
