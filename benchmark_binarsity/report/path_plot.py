@@ -50,7 +50,9 @@ def plot_path(model: Any) -> Figure:
 
 def _draw_alphas(axes: Any, model: Any, prefix: str, chosen: float) -> None:
     alphas, scores, jumps = (model.cv_results_[prefix + k] for k in ("alphas", "scores", "jumps"))
-    axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if prefix else (1,)))
+    finite = alphas[np.isfinite(alphas)]
+    is_narrow = finite.max(initial=0) < 100 * finite.min(initial=np.inf)
+    axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if is_narrow else (1,)))
     axes.xaxis.set(major_formatter="{x:g}", minor_formatter=ticker.NullFormatter())
     _draw_scores(axes, alphas, scores)
     if prefix:
