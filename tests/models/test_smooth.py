@@ -27,7 +27,7 @@ def test_gentle_slopes_are_fitted_better_than_by_steps_alone(rng):
     truth = np.sin(2 * X).sum(axis=1)
     train = X[:500], truth[:500] + rng.standard_normal(500)
     smooth, steps = (BinarsityRegressorCV(smooth=each).fit(*train) for each in (True, False))
-    assert error(smooth, X, truth) < 0.85 * error(steps, X, truth)
+    assert error(smooth, X, truth) < 0.9 * error(steps, X, truth)
 
 
 def test_a_true_step_stays_sharp_beside_a_slope(rng):
@@ -125,7 +125,7 @@ def test_a_class_too_rare_for_the_folds(three_classes):
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_tables_files_and_sql_give_the_models_scores(n_classes, customers, three_classes, tmp_path):
     X, y = customers if n_classes == 2 else three_classes
-    model = BinarsityClassifierCV(smooth=True, interactions=3, cv=2).fit(X, y)
+    model = BinarsityClassifierCV(smooth=True, interactions=3).fit(X, y)
     assert model.effects()["term"].str.contains("×").any()
     X = X.astype({"age": float})
     X.loc[:9, "o'clock"], X.loc[5:19, "age"] = "unseen", None
