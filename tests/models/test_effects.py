@@ -14,7 +14,8 @@ from benchmark_binarsity import (
 
 
 @pytest.fixture
-def X(rng):
+def X(rng, monkeypatch):
+    monkeypatch.setattr("benchmark_binarsity.models.fitting.totals.ROWS_AT_ONCE", 400)
     X = pd.DataFrame({"age": rng.integers(0, 6, 900), "area": rng.choice(list("abc"), 900)})
     return X.assign(age=X["age"].mask(rng.random(900) < 0.1))
 

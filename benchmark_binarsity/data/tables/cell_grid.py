@@ -41,6 +41,14 @@ def matches(column: Any, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(column.fill_null(""), rf"^\s*(?:{pattern})\s*$"))
 
 
+def end_bytes(text: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's first and last byte; or a neighbour's. Arrow's own tests are far slower."""
+    _, offsets, characters = text.buffers()
+    offsets = np.frombuffer(offsets, np.int32)[text.offset :][: len(text) + 1]
+    characters = np.frombuffer(characters if characters.size else b" ", np.uint8)
+    return characters.take(offsets[:-1], mode="clip"), characters.take(offsets[1:] - 1, mode="clip")
+
+
 def numeric_columns(rows: list[Row]) -> list[int]:
     """Those in which most values are numbers."""
     found = []

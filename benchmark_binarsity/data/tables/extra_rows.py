@@ -9,12 +9,19 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from .cell_grid import EDGE_COLUMNS, EDGE_ROWS, CellGrid, Row, is_word, matches, numeric_columns
+from .cell_grid import (
+    EDGE_COLUMNS,
+    EDGE_ROWS,
+    CellGrid,
+    Row,
+    end_bytes,
+    is_word,
+    matches,
+    numeric_columns,
+)
 from .options import NUMBER
 
 _RULE, _COMMENT, _SUBTOTAL = "[-=_–—]*", "#.*", "(?i:.*totals?:?)"
-# Away from the edges, only a row that starts so gets a closer look.
-SUSPECT = f"{_RULE}|{_COMMENT}|{_SUBTOTAL}"
 _TOTAL = re.compile(
     r"(?i)(?:(?:grand )?total(?:s|e|es)?(?: g[ée]n[ée]ral)?|sum|summe|gesamt\w*|average|mean)"
     r"\s*(?:\(.*\))?:?"
@@ -29,6 +36,14 @@ CLEAR_SUM = 1000
 def skipped(lines: Any, what: str) -> str:
     listed = ", ".join(map(str, lines[:5]))
     return f"skipped {len(lines)} lines of {what} ({listed}); the keep-rows option keeps them"
+
+
+def suspect_rows(grid: CellGrid) -> np.ndarray:
+    """Away from the edges, only these get a closer look: their first cell is empty, or a label."""
+    leading = grid.columns[0].combine_chunks()
+    first, last = (np.isin(each, list(b"0123456789"), kind="table") for each in end_bytes(leading))
+    rows = np.flatnonzero(~(first & last) | np.asarray(leading.is_null()))
+    return grid.where(rows, [f"{_RULE}|{_COMMENT}|{_SUBTOTAL}"])
 
 
 def extra_rows(

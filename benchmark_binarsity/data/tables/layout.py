@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .cell_grid import EDGE_ROWS, CellGrid, Row, is_word, matches, numeric_columns
-from .extra_rows import SUSPECT, extra_rows, skipped
+from .extra_rows import extra_rows, skipped, suspect_rows
 from .options import NO_VALUE, NUMBER, Options
 
 
@@ -19,7 +19,7 @@ def find_table(
     if not positions:
         raise ValueError("the file is empty.")
     grid = CellGrid([columns[k] for k in positions])
-    suspects = np.flatnonzero(matches(grid.columns[0], SUSPECT))
+    suspects = suspect_rows(grid)
     rows = np.delete(np.arange(len(grid.columns[0])), grid.where(suspects, repeat("")))
     if not len(rows):
         raise ValueError("the file is empty.")

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .cell_grid import end_bytes
 from .options import MISSING
 
 # A column is tried if its first value looks so. A cast that fails on every cell is slow.
@@ -72,14 +73,11 @@ def _cast(columns: dict[str, Any], kind: Any) -> dict[str, np.ndarray]:
 
 def _loses_something(text: Any, numbers: np.ndarray) -> np.ndarray:
     """For each column: leading zeros, digits beyond a float's, or 1.1 beside 1.10."""
-    # Arrow's own starts_with and ends_with would take as long as the cast.
-    _, offsets, characters = text.buffers()
-    offsets = np.frombuffer(offsets, np.int32, len(text) + 1)
-    is_zero = np.append(np.frombuffer(characters, np.uint8) == ord("0"), False)
-    starts, ends = (is_zero[at].reshape(numbers.shape) for at in (offsets[:-1], offsets[1:] - 1))
-    is_lossy = (starts & (numbers >= 1) | (np.abs(numbers) >= 2**53)).any(axis=1)
-    n_rows = numbers.shape[1]
-    for k in np.flatnonzero((ends & (np.floor(numbers) < numbers)).any(axis=1)):
+    flat, n_rows = numbers.ravel(), numbers.shape[1]
+    starts, ends = (np.flatnonzero(each == ord("0")) for each in end_bytes(text))
+    is_lossy = np.fmax(np.fmax.reduce(numbers, 1), -np.fmin.reduce(numbers, 1)) >= 2**53
+    is_lossy[starts[flat[starts] >= 1] // n_rows] = True
+    for k in np.flatnonzero(np.bincount(ends[np.floor(flat[ends]) < flat[ends]] // n_rows)):
         spellings = text[k * n_rows : (k + 1) * n_rows].unique().drop_null()
         is_lossy[k] |= len(spellings.cast(pa.float64()).unique()) < len(spellings)
     return is_lossy

@@ -6,33 +6,47 @@ import numpy as np
 
 from ...core.design import Design
 from ..fitted.model import FittedModel, log_shares
-from ..fitted.output import PairEffect
+from ..fitted.output import Output, PairEffect
 from .training import Binned
+
+# So that this adds nothing to the peak memory of a large fit.
+ROWS_AT_ONCE = 65_536
 
 
 def with_totals(model: FittedModel, binned: Binned) -> FittedModel:
-    rows, codes = binned.rows, binned.codes
-    weights = np.ones(codes.n_rows) if rows.weights is None else rows.weights
-    sizes = weights if rows.exposure is None else weights * rows.exposure
-    code_sizes = model.counts if rows.exposure is None else codes.histogram(sizes)
-    log_totals = _log_totals(model, codes)
-    outputs = []
-    for number, output in enumerate(model.outputs):
-        scores = output.scores(codes)
-        if rows.offset is not None:
-            scores += rows.offset
+    log_totals = _log_totals(model, binned.codes)
+    outputs = (_summed(model, binned, number, log_totals) for number in range(len(model.outputs)))
+    return replace(model, outputs=tuple(outputs))
+
+
+def _summed(
+    model: FittedModel, binned: Binned, number: int, log_totals: np.ndarray | None
+) -> Output:
+    rows, output, target = binned.rows, model.outputs[number], binned.rows.target(number)
+    totals = np.zeros((3, len(model.counts)))
+    of_pairs = [np.zeros((3, *pair.effects.shape)) for pair in output.pairs]
+    for start in range(0, len(target), ROWS_AT_ONCE):
+        span = slice(start, start + ROWS_AT_ONCE)
+        narrow, wide = (np.ascontiguousarray(each[:, span]) for each in binned.codes[:2])
+        codes = binned.codes._replace(narrow=narrow, wide=wide)
+        scores = output.scores(codes) + (0 if rows.offset is None else rows.offset[span])
         if log_totals is None:
             means = rows.loss.mean(scores)
         else:
-            means = np.exp(log_shares(scores, model.is_joint) - log_totals)
-        # As one complex number, both are summed in one pass.
-        both = np.empty(codes.n_rows, complex)
-        both.real, both.imag = weights * rows.target(number), weights * means
-        sums = codes.histogram(both)
-        pairs = [_with_cell_totals(pair, codes, sizes, both) for pair in output.pairs]
-        totals = np.array([code_sizes, sums.real, sums.imag])
-        outputs.append(replace(output, totals=totals, pairs=pairs))
-    return replace(model, outputs=tuple(outputs))
+            means = np.exp(log_shares(scores, model.is_joint) - log_totals[span])
+        weights = np.ones(len(means)) if rows.weights is None else rows.weights[span]
+        sizes = weights if rows.exposure is None else weights * rows.exposure[span]
+        values = sizes, weights * target[span], weights * means
+        sums = codes.histogram(values[1] + 1j * values[2])  # both in one pass
+        totals[1:] += sums.real, sums.imag
+        if rows.exposure is not None:
+            totals[0] += codes.histogram(sizes)
+        for pair, own in zip(output.pairs, of_pairs, strict=True):
+            own += _cell_totals(pair, codes, values)
+    if rows.exposure is None:
+        totals[0] = model.counts
+    pairs = [replace(pair, totals=own) for pair, own in zip(output.pairs, of_pairs, strict=True)]
+    return replace(output, totals=totals, pairs=pairs)
 
 
 def _log_totals(model: FittedModel, codes: Design) -> np.ndarray | None:
@@ -45,13 +59,11 @@ def _log_totals(model: FittedModel, codes: Design) -> np.ndarray | None:
     return total
 
 
-def _with_cell_totals(
-    pair: PairEffect, codes: Design, sizes: np.ndarray, both: np.ndarray
-) -> PairEffect:
+def _cell_totals(pair: PairEffect, codes: Design, values: tuple[np.ndarray, ...]) -> np.ndarray:
     row, column = (
         cells[codes.column(feature)]
         for feature, cells in zip(pair.features, pair.cells, strict=True)
     )
     cells = row * pair.effects.shape[1] + column
-    sums = [np.bincount(cells, each, pair.effects.size) for each in (sizes, both.real, both.imag)]
-    return replace(pair, totals=np.reshape(sums, (3, *pair.effects.shape)))
+    sums = [np.bincount(cells, each, pair.effects.size) for each in values]
+    return np.reshape(sums, (len(values), *pair.effects.shape))
