@@ -114,7 +114,8 @@ def calibration(results: Results, case: str, rows: pd.DataFrame, method: Any) ->
         "binary": ("predicted probability", "observed share"),
         "multiclass": ("confidence in the likeliest class", "share that is right"),
     }.get(rows["kind"].iloc[0], ("mean prediction", "mean outcome"))
-    return View(case, f"Calibration of {method}", *labels, "linear", series)
+    title = f"Calibration of {method.replace(',', ', ')}"  # so that it can wrap there
+    return View(case, title, *labels, "linear", series)
 
 
 def budget_curves(results: Results) -> Iterator[View]:
