@@ -31,5 +31,6 @@ solver:
   - constant
   # Extras, which are skipped unless they are installed.
   - catboost
-  # In 30 s, EBM would have to give up its rounds. With a number of bags, it has no limit on time.
+  # In 30 s, EBM would have to give up its rounds. With a number of bags, it has no limit on time,
+  # and its pairs can take hours on Amazon_employee_access and MIC.
   - ebm: {interactions: [default, 0], bags: 2}

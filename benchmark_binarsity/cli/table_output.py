@@ -56,29 +56,28 @@ def _inert(column: pd.Series) -> pd.Series:
 
 
 def _write_sheet(table: pd.DataFrame, file: Any) -> None:
-    texts = (
-        table[name].dropna().astype(str).str.len()
-        for name in table
-        if table[name].dtype.kind == "O"
-    )
-    is_too_long = any((lengths > MAX_SHEET_TEXT).any() for lengths in texts)
-    if is_too_long or len(table) > MAX_SHEET_ROWS or table.shape[1] > MAX_SHEET_COLUMNS:
+    if len(table) > MAX_SHEET_ROWS or table.shape[1] > MAX_SHEET_COLUMNS:
         raise ValueError(
-            f"A sheet holds {MAX_SHEET_ROWS:,} rows, {MAX_SHEET_COLUMNS:,} columns and "
-            f"{MAX_SHEET_TEXT:,} characters a cell. Write CSV or Parquet."
+            f"A sheet holds {MAX_SHEET_ROWS:,} rows and {MAX_SHEET_COLUMNS:,} columns. "
+            "Write CSV or Parquet."
         )
-    in_utc = {
-        name: own.dt.tz_convert(None) for name, own in table.select_dtypes("datetimetz").items()
-    }
-    # Its numbers are floats, which would round long identifiers.
-    whole = table.select_dtypes("integer")
-    as_text = {
-        name: own.astype("string") for name, own in whole.items() if (own.abs() >= 1e15).any()
-    }
+    cells = pd.DataFrame({name: _for_a_sheet(column) for name, column in table.items()})
     with pd.ExcelWriter(file, "xlsxwriter") as book:
         # Left to itself, it would turn text into formulas and links.
         book.book.add_worksheet("Sheet1").add_write_handler(str, _write_text)
-        table.assign(**in_utc | as_text).to_excel(book, sheet_name="Sheet1", index=False)
+        cells.to_excel(book, sheet_name="Sheet1", index=False)
+
+
+def _for_a_sheet(column: pd.Series) -> pd.Series:
+    kind = column.dtype.kind
+    if kind == "O" and (column.dropna().astype(str).str.len() > MAX_SHEET_TEXT).any():
+        raise ValueError(f"{column.name!r} has text too long for a sheet. Write CSV or Parquet.")
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        return column.dt.tz_convert(None)  # UTC, as a sheet has no zones
+    # As floats, long identifiers would be rounded, and durations would lose their unit.
+    if kind == "m" or (kind in "iu" and (column.abs() >= 1e15).any()):
+        return column.astype("string")
+    return column
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> Any:

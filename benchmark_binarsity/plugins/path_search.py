@@ -1,6 +1,8 @@
 """The CV estimators' two paths, walked by the paced search so that the budget binds them too."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,14 @@ from ..models.fitting.pairs import PairFit
 from ..models.fitting.rows import Rows
 from ..models.fitting.selection import FURTHER_DOWN, alpha_walk, choose_pair_alpha
 from ..models.fitting.training import AdditiveFit, Binned
-from ..models.fitting.validation import PAIR_ALPHAS, AlphaPath, Fold, PathTest, is_past_best
+from ..models.fitting.validation import (
+    PAIR_ALPHAS,
+    AlphaPath,
+    Fold,
+    OpenFold,
+    PathTest,
+    is_past_best,
+)
 from .budget import Budget, check_time
 from .protocol import PredictionProblem
 from .scores import auc, minus_log_loss
@@ -54,7 +63,7 @@ class PathSearch:
         self._noise = self._rows.noise_level()
         self._problem, self._budget, self._quick_seconds = problem, budget, quick_seconds
         self._splits = problem.folds()
-        self._open: dict[int, tuple[Fold, list[Any]]] = {}
+        self._open: dict[int, OpenFold] = {}
 
     def choose(self, bin_counts: list[int]) -> Settings:
         chosen = self._main_effects(bin_counts)
@@ -108,25 +117,23 @@ class PathSearch:
         steps = 1 if trial.settings.get("interaction_alpha") == np.inf else STEPS_A_FIT
         return max(self._quick_seconds, steps * trial.cost)
 
-    def _fold(self, number: int, n_bins: int) -> Fold:
-        return Fold(self._rows, self._splits[number], replace(self._settings, n_bins=n_bins), None)
+    def _opened(self, number: int, n_bins: int, start: Callable[[Binned, int], Any]) -> OpenFold:
+        """A fold, with a fit for each output that stays warm along the path."""
+        if number not in self._open:
+            settings = replace(self._settings, n_bins=n_bins)
+            fold = Fold(self._rows, self._splits[number], settings, None)
+            self._open[number] = fold, [start(fold.binned, k) for k in range(self._rows.n_outputs)]
+        return self._open[number]
 
     def _main_step(self, number: int, settings: Settings) -> tuple[float, Settings]:
-        if number not in self._open:
-            fold = self._fold(number, settings["n_bins"])
-            outputs = range(self._rows.n_outputs)
-            self._open[number] = fold, [AdditiveFit(fold.binned, k) for k in outputs]
-        return self._step(*self._open[number], settings["alpha"]), {}
+        opened = self._opened(number, settings["n_bins"], AdditiveFit)
+        return self._step(*opened, settings["alpha"]), {}
 
     def _pair_step(self, number: int, settings: Settings) -> tuple[float, Settings]:
-        if number not in self._open:
-            fold = self._fold(number, settings["n_bins"])
-            outputs = range(self._rows.n_outputs)
-            fits = [PairFit(fold.binned, k, settings["alpha"]) for k in outputs]
-            self._open[number] = fold, fits
-        return self._step(*self._open[number], settings["interaction_alpha"]), {}
+        opened = self._opened(number, settings["n_bins"], partial(PairFit, alpha=settings["alpha"]))
+        return self._step(*opened, settings["interaction_alpha"]), {}
 
-    def _step(self, fold: Fold, fits: list[Any], alpha: float) -> float:
+    def _step(self, fold: Fold, fits: Sequence[AdditiveFit], alpha: float) -> float:
         models = []
         for fit in fits:
             check_time()

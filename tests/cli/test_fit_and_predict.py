@@ -98,6 +98,16 @@ def test_strangers_are_counted_or_refused(loans, tmp_path):
     assert "an unseen level in 2 rows" in run("predict model.json new.csv")
 
 
+def test_a_sheet_loses_no_digit_unit_or_instant(loans):
+    new = features(loans).head(2).assign(key=[2**60, 2**60 + 1], wait=pd.to_timedelta([30, 1], "h"))
+    new.assign(day=new["day"].dt.tz_localize("Asia/Tokyo")).to_parquet("new.parquet")
+    run("predict model.json new.parquet --output scored.xlsx")
+    scored = read_table("scored.xlsx", categorical=["code"])
+    assert scored["key"].tolist() == new["key"].tolist()
+    assert pd.to_timedelta(scored["wait"]).tolist() == new["wait"].tolist()
+    assert scored["day"].tolist() == (new["day"] - pd.Timedelta(hours=9)).tolist()
+
+
 def test_text_never_becomes_a_formula(loans):
     notes = ["=1+1", "@SUM(A1)", "-2+3", "{=1}", "-1.5", "http://example.org"]
     features(loans).head(6).assign(**{"=note": notes}).to_csv("new.csv", index=False)
