@@ -58,7 +58,8 @@ def mean_ranks(errors: pd.DataFrame) -> pd.Series:
 
 
 def set_means(table: pd.DataFrame) -> pd.DataFrame:
-    return table.groupby(level=0, sort=False).mean(skipna=False)
+    by_set = table.groupby(level=0, sort=False)
+    return by_set.mean().where(by_set.count().eq(by_set.size(), axis=0))
 
 
 def relative_errors(errors: pd.DataFrame, constant: pd.Series) -> pd.DataFrame:

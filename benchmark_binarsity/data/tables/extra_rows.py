@@ -50,8 +50,7 @@ def extra_rows(
     grid: CellGrid, body: np.ndarray, suspects: np.ndarray, header: list[int]
 ) -> list[int]:
     found = {*grid.where(suspects, repeat(_RULE)), *_subtotals(grid, suspects)}
-    # In capitals, it is a spreadsheet's error, such as #N/A.
-    found.update(row for row in _alone(grid, suspects, _COMMENT) if not grid.cell(row, 0).isupper())
+    found.update(row for row in _alone(grid, suspects, _COMMENT) if is_word(grid.cell(row, 0)))
     if header:
         found.update(_copies(grid, header[-1]))
     first, *others = grid.look(body[:EDGE_ROWS])

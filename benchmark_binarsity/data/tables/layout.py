@@ -89,6 +89,8 @@ def _is_data(row: Row, below: list[Row], line: int) -> bool:
     numeric = [k for k in numeric_columns(below) if not NO_VALUE.fullmatch(row[k])]
     if not (numeric and all(NUMBER.fullmatch(row[k]) for k in numeric)):
         return False
+    if any(row[k].endswith("%") and not any("%" in other[k] for other in below) for k in numeric):
+        return False  # such as the names of quantiles
     # Numbers that name columns are whole, and rise.
     labels = [int(row[k]) for k in numeric if row[k].isdecimal()]
     if len(labels) < max(len(numeric), 2) or labels != sorted(set(labels)):

@@ -7,6 +7,8 @@ from .options import refuse
 _CURRENCY = r"(?:\b[A-Z]{1,2})?\$|[¢£¥₠-₿]|\b(?:USD|EUR|GBP|CHF)\b"
 _WHOLE = r"(?:\d+|[1-9]\d?\d?(?:{0}\d\d\d?)*{0}\d\d\d)"
 _NUMBER = r"(?i)[-+]?(?:(?:" + _WHOLE + r"(?:{1}\d*)?|{1}\d+)(?:e[-+]?\d+)?|inf)"
+# Python's \d would take the digits of any script, which Arrow cannot convert.
+_NUMBER = _NUMBER.replace(r"\d", "[0-9]")
 _PATTERNS = {".": _NUMBER.format(",", r"\."), ",": _NUMBER.format(r"\.", ",")}
 
 

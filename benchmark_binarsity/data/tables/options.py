@@ -13,7 +13,7 @@ NUMBER = re.compile(r"[-+]?[$€£]?(?:\d[\d,.]*|\.\d+)(?:[eE][-+]?\d+)?%?")
 MISSING = {"", "?", "NA", "na", "N/A", "n/a", "N/a", "#N/A", "#n/a", "NaN", "nan", "NAN"}
 MISSING |= {"null", "NULL", "Null", "<NA>", "NaT", "\\N"}
 # These can be real levels, but never real numbers or dates.
-NO_VALUE = re.compile(r"(?i)|\?|na[nt]?|n[/.]a\.?|null|none|nil|missing|[-–—.]+|#[a-z/0]+[!?]?")
+NO_VALUE = re.compile(r"(?i)|\?|na[nt]?|n[/.]a\.?|null|none|nil|missing|[-–—.]+|#n/a|#[a-z/0]+[!?]")
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,6 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from bs4.dammit import UnicodeDammit
 
-from .cell_grid import is_word
 from .options import MAX_BYTES, MAX_COLUMNS, MAX_LINE, NUMBER, Options, check_size
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
@@ -31,7 +30,7 @@ def read_text(path: Path, options: Options, notes: list[str]) -> tuple[list[Any]
     notes.append(f"{encoding} text separated by {SEPARATORS.get(separator, repr(separator))}")
     if separator == " " or not _has_plain_quotes(raw, separator):
         raw = _with_plain_quotes(raw, separator, notes)
-    shape = _Shape(list(csv.reader(_head(raw), delimiter=separator)), separator, options)
+    shape = _Shape(list(csv.reader(_head(raw), delimiter=separator)), separator, options.header)
     names = [str(k) for k in range(shape.width)]
     try:
         table = pyarrow.csv.read_csv(
@@ -145,8 +144,8 @@ def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
 class _Shape:
     """The table's width, and the lines of another width: titles, notes, or faults."""
 
-    def __init__(self, head: list[list[str]], separator: str, options: Options) -> None:
-        self.separator, self.keep_rows, self.problem = separator, options.keep_rows, ""
+    def __init__(self, head: list[list[str]], separator: str, header: int | None) -> None:
+        self.separator, self.problem = separator, ""
         self.odd_rows: dict[int, list[str | None]] = {}
         head = [row if "".join(row).strip() else [] for row in head]
         self.width = _usual_width(head)[0]
@@ -158,7 +157,7 @@ class _Shape:
         # R gives its row names no heading.
         lacks_a_name = self.n_above == 1 and len(head[0]) == self.width - 1 > 1
         self.has_row_names = lacks_a_name and separator in "\t " and not self.has_spare
-        if self.n_above and options.header is None and not (self.has_spare or self.has_row_names):
+        if self.n_above and header is None and not (self.has_spare or self.has_row_names):
             self._check_is_a_title(head[self.n_above - 1], head[self.n_above :])
 
     def _check_is_a_title(self, above: list[str], table: list[list[str]]) -> None:
@@ -178,10 +177,7 @@ class _Shape:
             if len(filled) > 1 and line.number > self.n_above and not filled[0].startswith("#"):
                 self.problem = self._mismatch(line.number, row)
                 return "error"
-            text = self.separator.join(filled)
-            # Words with no separators after them are a title or a note, and are marked as one.
-            is_note = is_word(text.strip()) and not text.startswith("#")
-            row = [f"# note: {text}" if is_note and not self.keep_rows else text]
+            row = [self.separator.join(filled)]  # a title, a note, or a row with one value
         cells = (row + [""] * self.width)[: self.width]
         self.odd_rows[line.number - 1] = [cell or None for cell in cells]
         return "skip"
