@@ -105,7 +105,7 @@ def test_labels_keep_their_names_and_are_matched_by_them():
     Y = pd.DataFrame({"sport": [0, 1], "art": [1, 0]})
     model = FPControlClassifier("precomputed", beta=0.7, calibrate=True).fit(proba, Y)
     assert model.label_names_.tolist() == ["art", "sport"]
-    assert model.predict_names(proba) == [["art"], ["sport"]]
+    assert model.predict_names(proba / 2) == [["art"], ["sport"]]  # clear of the threshold's ties
     with pytest.raises(ValueError, match="same order"):
         model.predict(proba[["sport", "art"]])
     with pytest.raises(ValueError, match=r"same labels: \['art', 'arts'\]"):
