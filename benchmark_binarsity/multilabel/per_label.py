@@ -74,12 +74,17 @@ def _constant(like: Any, share: float) -> Any:
     return holding(copy.copy(like), replace(model, outputs=(output,)))
 
 
+def row_chunks(X: Any, n_labels: int) -> Iterator[Any]:
+    """The rows, so many at a time that their probabilities take a bounded memory."""
+    n_rows, step = X.shape[0], max(CHUNK_CELLS // n_labels, 1)
+    for start in range(0, max(n_rows, 1), step):
+        yield X if step >= n_rows else _safe_indexing(X, slice(start, start + step))
+
+
 def probabilities(estimators: list[Any], X: Any) -> Iterator[np.ndarray]:
     """Rows × labels, a bounded number of rows at a time."""
-    n_rows, step = X.shape[0], max(CHUNK_CELLS // len(estimators), 1)
     first, joint = estimators[0], _joint_model(estimators)
-    for start in range(0, max(n_rows, 1), step):
-        rows = X if step >= n_rows else _safe_indexing(X, slice(start, start + step))
+    for rows in row_chunks(X, len(estimators)):
         if joint is None:
             yield np.column_stack([each.predict_proba(rows)[:, 1] for each in estimators])
         else:

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing, get_tags
 
-from .per_label import CHUNK_CELLS
+from .per_label import row_chunks
 from .rules import top_k
 
 PRECOMPUTED = "precomputed"
@@ -74,9 +74,7 @@ def check_is_multilabel(model: Any, X: Any, n_labels: int) -> None:
 
 def model_probabilities(model: Any, X: Any, n_labels: int) -> Iterator[np.ndarray]:
     """Rows × labels, a bounded number of rows at a time."""
-    n_rows, step = X.shape[0], max(CHUNK_CELLS // n_labels, 1)
-    for start in range(0, max(n_rows, 1), step):
-        rows = X if step >= n_rows else _safe_indexing(X, slice(start, start + step))
+    for rows in row_chunks(X, n_labels):
         yield _as_matrix(model.predict_proba(rows), model, n_labels)
 
 

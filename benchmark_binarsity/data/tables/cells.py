@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,19 @@ _TEXT = pd.Series([""]).dtype  # it depends on the version of pandas
 SAMPLE = 200
 # With more levels than this, a column is free text or identifiers, whose spellings are not merged.
 MAX_MERGED = 20_000
+
+
+class _Numerals(NamedTuple):
+    """A column's present cells, their bare numbers, and the decimal marks that can read them."""
+
+    cells: pd.Series
+    bare: pd.Series
+    marks: list[str]
+
+
+def _numerals(cells: pd.Series) -> _Numerals:
+    bare = bare_numbers(cells)
+    return _Numerals(cells, bare, decimal_marks(bare, cells))
 
 
 @dataclass(frozen=True)
@@ -61,18 +74,18 @@ class Parser:
             elif are_codes(cells):
                 self.found.notes.append(f"{name!r} is text, for its leading zeros")
                 texts[name] = self._levels(name, text, spellings)
-            elif decimal_marks(bare_numbers(cells), cells):
-                numeric[name] = cells
+            elif (numerals := _numerals(cells)).marks:
+                numeric[name] = numerals
             else:
                 texts[name] = self._levels(name, text, spellings)
-        has_commas = any(cells.str.contains(",").any() for cells in numeric.values())
+        has_commas = any(own.cells.str.contains(",").any() for own in numeric.values())
         if has_commas or self.found.separator == ";" or self.options.decimal == ",":
             # Then 1.250 is no longer plainly a fraction.
             for name in [
                 name for name, own in values.items() if own.dtype == float and name in columns
             ]:
                 if pc.any(pc.match_substring(columns[name], ".")).as_py():
-                    numeric[name] = self._present(name, columns[name])
+                    numeric[name] = _numerals(self._present(name, columns[name]))
         values |= self._numbers(numeric, has_points)
         columns.clear()  # so that the levels can take the memory of the numbers' text
         for name in list(texts):
@@ -94,21 +107,19 @@ class Parser:
             self._note_merge(str(cells.name), *cells[lines[:2]])
         return values.reindex(self.lines).array
 
-    def _numbers(self, columns: dict[str, pd.Series], has_points: bool) -> dict[str, Any]:
-        bare = {name: bare_numbers(cells) for name, cells in columns.items()}
-        marks = {name: decimal_marks(bare[name], cells) for name, cells in columns.items()}
-        evident, numbers = {own[0] for own in marks.values() if len(own) == 1}, {}
+    def _numbers(self, columns: dict[str, _Numerals], has_points: bool) -> dict[str, Any]:
+        evident, numbers = {own.marks[0] for own in columns.values() if len(own.marks) == 1}, {}
         evident |= {"."} if has_points else set()
-        for name, own in marks.items():
-            mark = own[0] if len(own) == 1 else self._decimal_mark(bare[name], evident)
+        for name, (cells, bare, marks) in columns.items():
+            mark = marks[0] if len(marks) == 1 else self._decimal_mark(bare, evident)
             if (
                 mark == ","
-                and bare[name].str.contains("[.,]").any()
+                and bare.str.contains("[.,]").any()
                 and "decimal" not in self.found.implied
             ):
                 self.found.notes.append("the decimal mark is a comma")
                 self.found.implied["decimal"] = mark
-            numbers[name] = self._whole(columns[name], as_numbers(bare[name], mark))
+            numbers[name] = self._whole(cells, as_numbers(bare, mark))
         return numbers
 
     def _decimal_mark(self, bare: pd.Series, evident: set[str]) -> str:
