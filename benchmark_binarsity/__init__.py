@@ -14,6 +14,7 @@ from .models.estimators import (
     load_model,
 )
 from .models.intervals.table import effect_intervals
+from .models.scorecard.card import scorecard
 from .models.stability import cut_stability
 from .models.survival import BinarsitySurvival, BinarsitySurvivalCV
 from .moved import keep_old_paths
@@ -36,4 +37,5 @@ __all__ = [
     "prox_binarsity",
     "prox_tv",
     "review",
+    "scorecard",
 ]
