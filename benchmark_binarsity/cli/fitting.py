@@ -22,6 +22,8 @@ from ..models.cut_points.table import cut_tests
 from ..models.estimators import BinarsityClassifierCV, BinarsityRegressorCV
 from ..models.fitted.model import FittedModel
 from ..models.intervals.table import effect_intervals
+from ..models.scorecard.card import Scorecard, card_of
+from ..models.scorecard.table import effect_columns
 from ..models.survival import BinarsitySurvivalCV
 from ..models.training import fit_estimator
 from ..report.model_page.cautions import Caution
@@ -29,6 +31,7 @@ from ..report.model_page.cut_wording import cut_lines
 from ..report.model_page.page import model_page
 from ..report.model_page.record import FitRecord, Provenance
 from ..report.review_wording import level_name, score_lines
+from .card_options import CardFlags
 from .console import say, warn
 from .table_output import SUFFIXES, check_output, write_table
 
@@ -41,6 +44,7 @@ class Outputs:
 
     output: Path
     effects: Path | None
+    card: Path | None
     no_intervals: bool
     example_rows: int
 
@@ -49,16 +53,21 @@ def fit_file(
     user_file: UserFile,
     columns: dict[str, str],
     options: dict[str, Any],
+    card_flags: CardFlags,
     outputs: Outputs,
     command: str,
 ) -> None:
     """`columns` names the columns of weights and offsets. `options` are the model's flags."""
     output, effects = outputs.output, outputs.effects
+    tables = [path for path in (effects, outputs.card) if path]
     file, page = Path(user_file.path), output.with_suffix(".html")
     check_output(output, (".json",), file)
     check_output(page, (".html",), file)
-    if effects:
-        check_output(effects, SUFFIXES, file)
+    for path in tables:
+        check_output(path, SUFFIXES, file)
+    # Some file systems ignore letter case.
+    if len({str(path.resolve()).casefold() for path in tables}) < len(tables):
+        raise ValueError("--effects and --card need a file each.")
     if loss := options.pop("loss"):
         if user_file.kind not in ("auto", KINDS[loss]):
             raise ValueError(f"--loss {loss} does not suit --kind {user_file.kind}.")
@@ -70,11 +79,14 @@ def fit_file(
         if source["formats"][name].get("zoned"):  # The model then expects a zone in Python too.
             data.X[name] = data.X[name].dt.tz_localize("UTC")
     model = _estimator(data, options)
+    if card_flags.are_given or outputs.card:
+        source["scorecard"] = _card_settings(card_flags, data, "offset" in columns)
     record = _fit(model, data, arguments, with_intervals=not outputs.no_intervals)
     set_fitted(model, replace(fitted_model(model), source=source))
-    notes = []
+    card = card_of(fitted_model(model)) if "scorecard" in source else None
+    notes: dict[Path, list[str]] = {}
     saved = output.resolve()  # Like `save`, this writes through a symbolic link.
-    with replacing_together([saved, page, *([effects] if effects else [])]) as drafts:
+    with replacing_together([saved, page, *tables]) as drafts:
         model.save(drafts[saved])
         checksums = data_checksum, checksum(drafts[saved])
         provenance = Provenance(file.name, command, datetime.now(UTC), *checksums, user_file.notes)
@@ -83,11 +95,46 @@ def fit_file(
         drafts[page].write_text(explained.html, encoding="utf-8", errors="replace")
         if effects:
             table = model.effects() if record.intervals is None else record.intervals
-            notes = write_table(_with_levels_as_text(table), drafts[effects], effects.suffix)
+            table = _with_points(table, card) if card else table
+            notes[effects] = _write_lines(table, drafts[effects], effects.suffix)
+        if card and (path := outputs.card):
+            notes[path] = _write_lines(card.table, drafts[path], path.suffix)
     _say_results(fitted_model(model), record, explained.cautions)
+    if card:
+        say(f"Points: {card.describe()}.", _card_notes(card, bool(model.monotonic_cst)))
     say(f"Model:   {output}\nPage:    {page}")
     if effects:
-        say(f"Effects: {effects}", notes)
+        say(f"Effects: {effects}", notes[effects])
+    if outputs.card:
+        say(f"Card:    {outputs.card}", notes[outputs.card])
+
+
+def _card_settings(flags: CardFlags, data: Data, has_offset: bool) -> dict[str, Any]:
+    """Before the fit, so that a mistake in them costs no time."""
+    if data.kind != "binary":
+        raise ValueError("A scorecard needs a target of two classes.")
+    if has_offset:
+        raise ValueError("A scorecard cannot hold --offset. Leave out one or the other.")
+    return flags.settings(np.unique(_target(data)).tolist(), {})
+
+
+def _card_notes(card: Scorecard, is_monotone: bool) -> list[str]:
+    notes = [
+        f"each row starts from {card.output.intercept:,.0f} base points",
+        f"rounding moves no total by more than {np.ceil(10 * card.rounding_error) / 10:g} points",
+    ]
+    if is_monotone:
+        change = "fewer" if card.against == card.classes[1] else "more"
+        notes.append(f"--increasing means more of {card.classes[1]!r}, and so {change} points")
+    return notes
+
+
+def _with_points(effects: pd.DataFrame, card: Scorecard) -> pd.DataFrame:
+    return effects.assign(**effect_columns(card.model, card.rounding)[["points", "woe", "iv"]])
+
+
+def _write_lines(table: pd.DataFrame, draft: Path, suffix: str) -> list[str]:
+    return write_table(_with_levels_as_text(table), draft, suffix)
 
 
 def _fit(model: Any, data: Data, arguments: dict[str, Any], with_intervals: bool) -> FitRecord:

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from .card_options import CardFlags, card_flags
 from .console import interruptible
 from .label_options import RULE_FLAGS, fit_labels, label_rule, refuse_flags
 from .options import FILE, NEW_FILE, column_roles, file_conventions
@@ -60,6 +61,7 @@ class _RecordedCommand(click.Command):
 @click.option(
     "--effects", type=NEW_FILE, help="Also write its table, with intervals: CSV, Excel or Parquet."
 )
+@click.option("--card", type=NEW_FILE, help="Also write its scorecard, which implies --points.")
 @click.option("--no-intervals", is_flag=True, help="Save time by skipping the effects' intervals.")
 @click.option(
     "--example-rows",
@@ -102,11 +104,14 @@ class _RecordedCommand(click.Command):
 )
 @click.option("--folds", "--splits", "cv", type=click.IntRange(2), default=5, show_default=True)
 @click.option("--threads", "n_jobs", type=click.IntRange(1), help="Default: 1.")
+@card_flags
 @label_rule
 @file_conventions
 @interruptible()
 def fit(file: Path, **options: Any) -> None:
     """Fit a model to FILE by cross-validation, and save it with a page that explains it.
+
+    With --points, also make a scorecard. Its scale is saved, for predict --points to use.
 
     With --event, fit a survival model. The target is then the time to that event, or to the end of
     the row's follow-up.
@@ -126,8 +131,9 @@ def fit(file: Path, **options: Any) -> None:
     reading = _pop_fields(options, UserFile)
     columns = {role: name for role in ("sample_weight", "offset") if (name := options.pop(role))}
     outputs = Outputs(**_pop_fields(options, Outputs))
+    card = CardFlags(**_pop_fields(options, CardFlags))
     command = click.get_current_context().meta["typed"]
-    fit_file(UserFile(str(file), **reading), columns, options, outputs, command)
+    fit_file(UserFile(str(file), **reading), columns, options, card, outputs, command)
 
 
 @click.command()
@@ -141,6 +147,13 @@ def fit(file: Path, **options: Any) -> None:
     help="CSV, TSV, Excel or Parquet.",
 )
 @click.option("--contributions", is_flag=True, help="Add each term's effect on each row.")
+@card_flags
+@click.option(
+    "--reasons",
+    type=click.IntRange(1, 100),
+    metavar="N",
+    help="Add the points, and the N terms that cost each row most of them.",
+)
 @click.option("--strict", is_flag=True, help="Refuse unseen levels and new missing values.")
 @click.option("--exposure", metavar="COLUMN", help="Default: the column that was used in the fit.")
 @click.option("--per-unit", is_flag=True, help="Predict for one unit of exposure.")
@@ -156,7 +169,10 @@ def fit(file: Path, **options: Any) -> None:
 @file_conventions
 @interruptible()
 def predict(model: Path, file: Path, output: Path, **options: Any) -> None:
-    """Write the rows of FILE again, with the predictions of the saved MODEL or label rule."""
+    """Write the rows of FILE again, with the predictions of the saved MODEL or label rule.
+
+    Points are on the scale that was saved by fit --points, unless these options set another.
+    """
     from ..data.tables.options import Options
     from ..multilabel.saving.rule_file import is_rule_file
     from .label_predicting import tag_file
@@ -167,7 +183,8 @@ def predict(model: Path, file: Path, output: Path, **options: Any) -> None:
         refuse_flags(set(options) - {"strict", "prefix"})
         tag_file(model, file, output, reading, strict=options["strict"], prefix=options["prefix"])
     else:
-        predict_file(model, file, output, reading, **options)
+        card = CardFlags(**_pop_fields(options, CardFlags))
+        predict_file(model, file, output, reading, card, **options)
 
 
 @click.command()

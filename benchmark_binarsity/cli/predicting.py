@@ -17,7 +17,9 @@ from ..data.tables.options import Findings, Options
 from ..models.base import fitted_model
 from ..models.estimators import load_model
 from ..models.fitted.model import FittedModel
-from .console import listed, say
+from ..models.scorecard.card import REWEIGHTED, Scorecard, card_of, saved_settings, why_no_card
+from .card_options import CardFlags
+from .console import listed, say, warn
 from .scored_file import write_scored
 from .table_output import SUFFIXES, check_output
 
@@ -27,11 +29,13 @@ def predict_file(
     file: Path,
     output: Path,
     reading: Options,
+    card_flags: CardFlags,
     *,
     exposure: str | None,
     offset: str | None,
     per_unit: bool,
     contributions: bool,
+    reasons: int | None,
     strict: bool,
     prefix: str,
     at: dict[str, float],
@@ -40,7 +44,8 @@ def predict_file(
     model = fitted_model(load_model(model_path))
     check_times(model, list(at.values()))
     roles = further_columns(model, exposure, offset, per_unit)
-    scoring = _Scoring(model, file, reading, roles, contributions, at)
+    card = _card(model, card_flags, roles) if card_flags.are_given or reasons else None
+    scoring = _Scoring(model, file, reading, roles, contributions, at, card, reasons)
     with replacing(output) as draft:
         written = write_scored(
             file, draft, output.suffix, reading, model.source or {}, prefix, scoring.batches
@@ -50,7 +55,21 @@ def predict_file(
     written.say_what_was_read(file)
     if unseen:
         say("These get their column's average effect (--strict refuses them):", unseen)
+    if card:
+        say(f"Points: {card.describe()}.")
     say(f"Wrote {output}", written.notes)
+
+
+def _card(model: FittedModel, flags: CardFlags, roles: dict[str, str]) -> Scorecard:
+    if reason := why_no_card(model):
+        raise ValueError(reason)
+    if "offset" in roles:
+        raise ValueError("Points take no account of --offset. Leave out one or the other.")
+    assert model.classes is not None
+    card = card_of(model, **flags.settings(model.classes.tolist(), saved_settings(model)))
+    if card.has_class_weight:
+        warn(REWEIGHTED)
+    return card
 
 
 def check_times(model: FittedModel, times: list[float]) -> None:
@@ -121,6 +140,8 @@ class _Scoring:
     roles: dict[str, str]
     contributions: bool
     times: dict[str, float]  # by their spelling
+    card: Scorecard | None
+    n_reasons: int | None
 
     def batches(self, found: Findings) -> Iterator[tuple[NewRows, dict[str, Any]]]:
         self.unseen = _UnseenValues(self.model)
@@ -128,6 +149,8 @@ class _Scoring:
             codes = self.model.binning.encode_input(rows.X)
             self.unseen.add(codes, rows.cells.lines)
             added = _predictions(self.model, codes, rows, self.times)
+            if self.card:
+                added |= _points(self.card, codes, self.n_reasons)
             if self.contributions:
                 added |= _contributions(self.model, rows)
             yield rows, added
@@ -150,6 +173,15 @@ def _predictions(
     names = [f"probability_{label}" for label in model.classes]
     probabilities = dict(zip(names, model.loss.probabilities(scores).T, strict=True))
     return {"prediction": pa.array(model.classes.tolist()).take(best)} | probabilities
+
+
+def _points(card: Scorecard, codes: Design, n_reasons: int | None) -> dict[str, Any]:
+    reasons = card.reason_columns(codes, n_reasons) if n_reasons else {}
+    # The type is stated, since a whole batch can lack a reason.
+    return {"points": card.totals(codes)} | {
+        name: pa.array(column, pa.string()) if column.dtype == object else column
+        for name, column in reasons.items()
+    }
 
 
 def _contributions(model: FittedModel, rows: NewRows) -> dict[str, Any]:

@@ -20,6 +20,11 @@ from .reasons import PointLosses
 from .scale import PointScale, are_flags
 from .table import card_table
 
+REWEIGHTED = (
+    "The model was fitted with class_weight, so its points stand for the odds among the "
+    "reweighted rows, and not for those in the data."
+)
+
 
 def scorecard(
     model: Any,
@@ -87,12 +92,8 @@ def scorecard(
             f"against={card.classes[0]!r} to reverse that, or against={card.against!r} to confirm.",
             stacklevel=2,
         )
-    if (fitted.parameters or {}).get("class_weight") is not None:
-        warnings.warn(
-            "The model was fitted with class_weight, so its points stand for the odds among the "
-            "reweighted rows, and not for those in the data.",
-            stacklevel=2,
-        )
+    if card.has_class_weight:
+        warnings.warn(REWEIGHTED, stacklevel=2)
     return card
 
 
@@ -136,6 +137,7 @@ class Scorecard:
         self.model, self.classes, self.rounding = model, classes, rounding
         self.scale, self.against = rounding.scale, classes[rounding.event]
         self.rounding_error = rounding.largest_error(model)
+        self.has_class_weight = (model.parameters or {}).get("class_weight") is not None
         self.output = rounding.output(model.outputs[0])  # its effects are whole points
         self.losses = PointLosses(model, self.output)
         self.checked: Callable[[Any], Any] = standardise
@@ -167,7 +169,7 @@ class Scorecard:
             Whole numbers, with the index of `X`.
         """
         codes, index = self._encoded(X)
-        return pd.Series(self.output.scores(codes).astype(np.int64), index, name="points")
+        return pd.Series(self.totals(codes), index, name="points")
 
     def reasons(self, X: Any, n: int = 4) -> pd.DataFrame:
         """The terms that cost each row most, and the points that it lost to each.
@@ -192,6 +194,9 @@ class Scorecard:
         check_number(n, "n", Integral, 1)
         codes, index = self._encoded(X)
         return pd.DataFrame(self.reason_columns(codes, n), index)
+
+    def totals(self, codes: Design) -> np.ndarray:
+        return self.output.scores(codes).astype(np.int64)
 
     def reason_columns(self, codes: Design, n: int) -> dict[str, np.ndarray]:
         terms, lost = self.losses.largest(codes, n)
