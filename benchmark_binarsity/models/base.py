@@ -95,7 +95,8 @@ class BinarsityEstimator(BaseEstimator):
             A row for each fused interval, group of levels, missing value and cell of a
             pair, with the columns `term`, `region`, `effect`, `count`, `feature`, `lower`,
             `upper` and `levels`. Those of a pair's second feature end in `_2`. Bounds of
-            dates are in seconds. With more than two classes, `class` comes first. `count` is
+            dates are in seconds. With `special_values`, each code has a row, and its value is in
+            `special`. With more than two classes, `class` comes first. `count` is
             the training rows' weight, and `exposure`, where the fit had it, their exposure.
             `observed` and `fitted` are their mean target and prediction, for a unit of
             exposure. `is_base` marks each term's base, and against it stands `relativity`

@@ -43,6 +43,10 @@ class BinarsityClassifier(Classifier):
     cuts : dict, default=None
         Columns and their cut-points, such as {"age": [25, 40]}. Each gets exactly these,
         with no penalty. A value on a cut falls below it.
+    special_values : dict or list, default=None
+        Columns of numbers and their special codes, such as {"age": [-7, -8]}, or one list for
+        all such columns. Each code gets an effect of its own, which is hardly shrunk, is free
+        of any monotone constraint, and counts towards no limit on size.
     monotonic_cst : dict or array-like, default=None
         +1 for an effect that may only rise, −1 for one that may only fall, and 0 for a
         free one. It does not bind missing values, and needs at most two classes.
@@ -109,6 +113,7 @@ class BinarsityClassifier(Classifier):
         binning: str = "quantile",
         categorical_features: Any = None,
         cuts: Any = None,
+        special_values: Any = None,
         monotonic_cst: Any = None,
         interactions: Any = 0,
         interaction_alpha: float | str = "auto",
@@ -189,6 +194,10 @@ class BinarsityRegressor(Regressor):
     cuts : dict, default=None
         Columns and their cut-points, such as {"age": [25, 40]}. Each gets exactly these,
         with no penalty. A value on a cut falls below it.
+    special_values : dict or list, default=None
+        Columns of numbers and their special codes, such as {"age": [-7, -8]}, or one list for
+        all such columns. Each code gets an effect of its own, which is hardly shrunk, is free
+        of any monotone constraint, and counts towards no limit on size.
     monotonic_cst : dict or array-like, default=None
         +1 for an effect that may only rise, −1 for one that may only fall, and 0 for a
         free one. It does not bind missing values, and needs at most two classes.
@@ -253,6 +262,7 @@ class BinarsityRegressor(Regressor):
         binning: str = "quantile",
         categorical_features: Any = None,
         cuts: Any = None,
+        special_values: Any = None,
         monotonic_cst: Any = None,
         interactions: Any = 0,
         interaction_alpha: float | str = "auto",
@@ -362,12 +372,17 @@ class BinarsityClassifierCV(Classifier):
     cuts : dict, default=None
         Columns and their cut-points, such as {"age": [25, 40]}. Each gets exactly these,
         with no penalty. A value on a cut falls below it.
+    special_values : dict or list, default=None
+        Columns of numbers and their special codes, such as {"age": [-7, -8]}, or one list for
+        all such columns. Each code gets an effect of its own, which is hardly shrunk, is free
+        of any monotone constraint, and counts towards no limit on size.
     monotonic_cst : dict or array-like, default=None
         +1 for an effect that may only rise, −1 for one that may only fall, and 0 for a
         free one. It does not bind missing values, and needs at most two classes.
     interactions : int or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects.
+        effects. In a small model, it is a few rectangles of two jumps each, and a monotone
+        constraint holds for a feature and its pairs together.
     class_weight : dict or "balanced", default=None
         As in scikit-learn. It weighs the loss, and not the bins or their counts.
     n_jobs : int, default=None
@@ -438,6 +453,7 @@ class BinarsityClassifierCV(Classifier):
         binning: str = "quantile",
         categorical_features: Any = None,
         cuts: Any = None,
+        special_values: Any = None,
         monotonic_cst: Any = None,
         interactions: Any = 0,
         class_weight: Any = None,
@@ -553,12 +569,17 @@ class BinarsityRegressorCV(Regressor):
     cuts : dict, default=None
         Columns and their cut-points, such as {"age": [25, 40]}. Each gets exactly these,
         with no penalty. A value on a cut falls below it.
+    special_values : dict or list, default=None
+        Columns of numbers and their special codes, such as {"age": [-7, -8]}, or one list for
+        all such columns. Each code gets an effect of its own, which is hardly shrunk, is free
+        of any monotone constraint, and counts towards no limit on size.
     monotonic_cst : dict or array-like, default=None
         +1 for an effect that may only rise, −1 for one that may only fall, and 0 for a
         free one. It does not bind missing values, and needs at most two classes.
     interactions : int or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects.
+        effects. In a small model, it is a few rectangles of two jumps each, and a monotone
+        constraint holds for a feature and its pairs together.
     n_jobs : int, default=None
         Threads, over rows, classes or folds. The result does not depend on it.
     verbose : int, default=0
@@ -627,6 +648,7 @@ class BinarsityRegressorCV(Regressor):
         binning: str = "quantile",
         categorical_features: Any = None,
         cuts: Any = None,
+        special_values: Any = None,
         monotonic_cst: Any = None,
         interactions: Any = 0,
         n_jobs: int | None = None,

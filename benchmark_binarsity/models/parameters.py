@@ -27,6 +27,7 @@ from .fitting.rows import FitSettings, Rows
 from .fitting.small.family import Small
 from .fitting.small.limits import SizeLimits
 from .fitting.smooth.family import Smooth
+from .fitting.special_values import read_special_values
 from .fitting.splits import Split, split_observations
 from .fitting.steps import Steps
 from .fitting.targets import check_events, class_rows, number_rows, survival_rows, with_offset
@@ -41,6 +42,7 @@ SIZE_LIMITS = ("max_jumps", "max_features", "max_regions", "min_region_share")
 MODEL_PARAMETERS = (
     "n_bins", "binning", "categorical_features", "cuts", "monotonic_cst", "interactions", "loss",
     "power", "class_weight", "penalty_weights", "solver", "tol", "max_iter", "smooth", *SIZE_LIMITS,
+    "special_values",
 )  # fmt: skip
 REGRESSION_LOSSES = {cls.regressor_name: cls for cls in LOSSES.values() if cls.regressor_name}
 
@@ -114,13 +116,15 @@ def fit_settings(estimator: Any, rows: Rows) -> FitSettings:
         raise ValueError(
             "monotonic_cst needs two classes: the probabilities of more cannot all rise."
         )
+    # Only a small model's rectangles can keep to a constraint.
+    kept_from_pairs = (directions != 0) & (size_limits(estimator) is None)
     rng = check_random_state(0 if estimator.random_state is None else estimator.random_state)
     return FitSettings(
         n_bins=estimator.n_bins,
         binning=estimator.binning,
         penalty=penalty,
         directions=directions,
-        pairs=_pairs(estimator.interactions, rows.table, directions),
+        pairs=_pairs(estimator.interactions, rows.table, kept_from_pairs),
         solver=estimator.solver,
         tol=estimator.tol,
         max_iter=estimator.max_iter,
@@ -128,6 +132,7 @@ def fit_settings(estimator: Any, rows: Rows) -> FitSettings:
         n_threads=n_threads(estimator),
         verbose=estimator.verbose > 0,
         cuts=read_cuts(estimator.cuts, rows),
+        special=read_special_values(estimator.special_values, rows.table),
         deadline=current_deadline(),
     )
 
@@ -166,10 +171,6 @@ def size_limits(estimator: Any) -> SizeLimits | None:
     given = {name: value for name, value in given.items() if value is not None}
     if not given:
         return None
-    if np.any(np.asarray(estimator.interactions, object) != 0):
-        raise ValueError(
-            f"{' and '.join(given)} can only limit an additive model: set interactions=0."
-        )
     if estimator.smooth:
         raise ValueError(
             f"{' and '.join(given)} can only limit a model of steps alone: set smooth=False."
@@ -244,7 +245,7 @@ def _directions(wanted: Any, table: Table) -> np.ndarray:
     return directions
 
 
-def _pairs(wanted: Any, table: Table, directions: np.ndarray) -> int | list[tuple[int, int]]:
+def _pairs(wanted: Any, table: Table, is_refused: np.ndarray) -> int | list[tuple[int, int]]:
     if not np.iterable(wanted):
         check_number(wanted, "interactions", Integral, 0)
         return int(wanted)
@@ -253,10 +254,11 @@ def _pairs(wanted: Any, table: Table, directions: np.ndarray) -> int | list[tupl
         indices = select_columns(pair if np.iterable(pair) else [], table.names, "interactions")
         if len(indices) != 2 or indices[0] == indices[1]:
             raise ValueError(f"interactions must list pairs of two columns, not {pair!r}.")
-        if directions[indices].any():
+        if is_refused[indices].any():
             raise ValueError(
                 f"The pair {pair!r} includes a feature in monotonic_cst, and could break that "
-                "constraint. Drop the pair or the constraint."
+                "constraint. Drop the pair or the constraint, or ask for a small model with "
+                "max_jumps, whose pairs keep to it."
             )
         pairs.setdefault(frozenset(indices), (indices[0], indices[1]))
     return list(pairs.values())

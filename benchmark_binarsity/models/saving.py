@@ -16,10 +16,10 @@ from .parameters import model_parameters, regression_loss
 
 FORMAT = "benchmark_binarsity.model"
 # Each version adds what a reader must not ignore. A model is written in the first that holds it.
-VERSIONS = (1, 2, 3)
+VERSIONS = (1, 2, 3, 4)
 _PUBLIC_MODULES = (f"{__package__}.estimators", f"{__package__}.survival")
 # JSON keys are text, and these parameters' keys need not be.
-_MAPPINGS = ("class_weight", "monotonic_cst", "cuts")
+_MAPPINGS = ("class_weight", "monotonic_cst", "cuts", "special_values")
 
 
 def save(estimator: Any, model: FittedModel, path: str | PathLike[str]) -> None:
@@ -28,13 +28,10 @@ def save(estimator: Any, model: FittedModel, path: str | PathLike[str]) -> None:
     # The estimator's parameters may have been set anew since the fit.
     as_fitted = vars(estimator) | (model.parameters or {}) | model.loss.estimator_parameters()
     parameters = _as_data({name: as_fitted[name] for name in public().get_params()})
-    is_new_kind = (
-        isinstance(model.loss, Softmax) or model.needs_offset or not model.loss.is_canonical
-    )
     paths = getattr(estimator, "cv_results_", {})
     content = {
         "format": FORMAT,
-        "version": 3 if model.baseline is not None else 2 if is_new_kind else 1,
+        "version": _version(model),
         "estimator": public.__name__,
         "parameters": parameters,
         "named_columns": hasattr(estimator, "feature_names_in_"),
@@ -46,6 +43,15 @@ def save(estimator: Any, model: FittedModel, path: str | PathLike[str]) -> None:
         raise FileNotFoundError(f"Cannot save {path}: its folder does not exist.")
     with replacing(target) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+def _version(model: FittedModel) -> int:
+    if any(feature.special for feature in model.binning.features):
+        return 4
+    if model.baseline is not None:
+        return 3
+    loss = model.loss
+    return 2 if isinstance(loss, Softmax) or model.needs_offset or not loss.is_canonical else 1
 
 
 def load(path: str | PathLike[str], classes: dict[str, Any]) -> tuple[Any, FittedModel, Any]:
@@ -118,6 +124,8 @@ def _loss_of(parameters: dict[str, Any]) -> Loss:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, set | frozenset | range):
+        return sorted(value)
     if not hasattr(value, "tolist"):
         raise TypeError(f"{value!r} cannot be saved as JSON.")
     return value.tolist()

@@ -142,6 +142,10 @@ class BinarsitySurvival(SurvivalEstimator):
     cuts : dict, default=None
         Columns and their cut-points, such as {"age": [25, 40]}. Each gets exactly these,
         with no penalty. A value on a cut falls below it.
+    special_values : dict or list, default=None
+        Columns of numbers and their special codes, such as {"age": [-7, -8]}, or one list for
+        all such columns. Each code gets an effect of its own, which is hardly shrunk, is free
+        of any monotone constraint, and counts towards no limit on size.
     monotonic_cst : dict or array-like, default=None
         +1 for an effect that may only rise, −1 for one that may only fall, and 0 for a
         free one. It does not bind missing values, and needs at most two classes.
@@ -207,6 +211,7 @@ class BinarsitySurvival(SurvivalEstimator):
         binning: str = "quantile",
         categorical_features: Any = None,
         cuts: Any = None,
+        special_values: Any = None,
         monotonic_cst: Any = None,
         interactions: Any = 0,
         interaction_alpha: float | str = "auto",
@@ -309,12 +314,17 @@ class BinarsitySurvivalCV(SurvivalEstimator):
     cuts : dict, default=None
         Columns and their cut-points, such as {"age": [25, 40]}. Each gets exactly these,
         with no penalty. A value on a cut falls below it.
+    special_values : dict or list, default=None
+        Columns of numbers and their special codes, such as {"age": [-7, -8]}, or one list for
+        all such columns. Each code gets an effect of its own, which is hardly shrunk, is free
+        of any monotone constraint, and counts towards no limit on size.
     monotonic_cst : dict or array-like, default=None
         +1 for an effect that may only rise, −1 for one that may only fall, and 0 for a
         free one. It does not bind missing values, and needs at most two classes.
     interactions : int or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects.
+        effects. In a small model, it is a few rectangles of two jumps each, and a monotone
+        constraint holds for a feature and its pairs together.
     n_jobs : int, default=None
         Threads, over rows, classes or folds. The result does not depend on it.
     verbose : int, default=0
@@ -378,6 +388,7 @@ class BinarsitySurvivalCV(SurvivalEstimator):
         binning: str = "quantile",
         categorical_features: Any = None,
         cuts: Any = None,
+        special_values: Any = None,
         monotonic_cst: Any = None,
         interactions: Any = 0,
         n_jobs: int | None = None,

@@ -10,10 +10,11 @@ from .base import all_or_nothing, fitted_model, set_fitted
 from .fitted.model import FittedModel
 from .fitting.family import SearchResults
 from .fitting.folds import Folds, OutOfFold
-from .fitting.given_cuts import check_regions
+from .fitting.given_cuts import check_regions, warn_of_closed_cuts
 from .fitting.paths import Choice
 from .fitting.progress import progress
 from .fitting.rows import Rows
+from .fitting.special_values import warn_of_absent_codes
 from .fitting.steps import Steps
 from .fitting.totals import with_totals
 from .fitting.training import Binned
@@ -65,6 +66,7 @@ def train(
         choice = parameters.given_choice(estimator)
     binned, results, held_out = Binned(rows, settings), SearchResults(), None
     check_regions(binned)
+    warn_of_absent_codes(binned)
     if choice is None:
         scorer = fold_scorer(estimator, X)
         search = parameters.search_settings(estimator, rows, settings, groups, scorer)
@@ -75,7 +77,8 @@ def train(
         del folds  # the final fit needs their memory
         settings.deadline.on_chosen(choice)
     model = with_totals(family.fit(binned, choice), binned)
-    family.warn_of_shortcomings(model)
+    family.warn_of_shortcomings(model, binned)
+    warn_of_closed_cuts(model, settings.directions)
     if model.baseline is not None:
         warn_if_not_proportional(model, rows, binned.codes, groups)
     recorded = parameters.model_parameters(vars(estimator))

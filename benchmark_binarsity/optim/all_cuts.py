@@ -15,12 +15,13 @@ MAX_PLACES, MAX_SETS = 32, 20_000
 def best_of_all(search: CutSearch) -> Cuts | None:
     """The best set under the loss's quadratic approximation, which for squared error is exact.
 
-    None if there are too many sets, any categorical feature, or any cuts that the user gave.
+    None if there are too many sets, any categorical feature or rectangle, or any given cuts.
     """
     fitter, cuts, blocks = search.fitter, search.cuts, search.fitter.blocks
     places = np.setdiff1d(np.arange(blocks.starts[-1]), blocks.starts)
     is_few = len(places) <= MAX_PLACES and comb(len(places), len(cuts)) <= MAX_SETS
-    if not (is_few and len(cuts)) or blocks.has_levels.any() or blocks.is_given.any():
+    is_plain = not (blocks.has_levels | blocks.is_given | (blocks.jumps > 1)).any()
+    if not (is_few and is_plain and len(cuts)):
         return None
     for place in np.setdiff1d(places, cuts.places):
         cuts = fitter.with_cut(cuts, place)

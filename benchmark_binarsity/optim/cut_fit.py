@@ -38,10 +38,16 @@ class Cuts:
 
 
 class CutFitter:
-    """Minimises half the mean deviance plus ridge·‖steps‖²/2."""
+    """Minimises half the mean deviance plus ridge·‖steps‖²/2.
 
-    def __init__(self, problem: Problem, blocks: Blocks, ridge: float) -> None:
+    The steps of special values get `special_ridge` instead.
+    """
+
+    def __init__(
+        self, problem: Problem, blocks: Blocks, ridge: float, special_ridge: float = 0.0
+    ) -> None:
         self.problem, self.blocks, self.ridge = problem, blocks, ridge
+        self.special_ridge = special_ridge
         self.n_iter, self._has_given_cuts = 0, blocks.is_given.any()
 
     def smallest(self) -> Cuts:
@@ -58,7 +64,12 @@ class CutFitter:
     def ridges(self, cuts: Cuts) -> np.ndarray | float:
         if not self._has_given_cuts:
             return self.ridge
-        return self.ridge * np.where(self.is_given(cuts.places), GIVEN_RIDGE, 1)
+        ridges = self.ridge * np.where(self.is_given(cuts.places), GIVEN_RIDGE, 1)
+        return np.where(self.jumps(cuts), ridges, self.special_ridge)
+
+    def jumps(self, cuts: Cuts) -> np.ndarray:
+        """What each cut counts for in the model's size."""
+        return self.blocks.jumps[self.block_of(cuts.places)]
 
     def on_these_rows(self, cuts: Cuts) -> Cuts:
         """A model that was fitted to other rows with the same codes, evaluated on these."""

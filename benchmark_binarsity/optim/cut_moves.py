@@ -24,6 +24,8 @@ class Blocks(NamedTuple):
     directions: np.ndarray  # +1 or −1 where every step must have that sign
     has_levels: np.ndarray  # whether the order of its codes is free
     is_given: np.ndarray  # whether the user set its cuts, which are then never removed
+    jumps: np.ndarray  # that each of its cuts counts for: 0 for a special value, 2 for a rectangle
+    log_choices: np.ndarray  # the log of the number of blocks that it was chosen among
     shares: np.ndarray  # of the rows in each code
     min_share: float  # in any region
 
@@ -105,7 +107,7 @@ def _log_cut_count(blocks: Blocks, block: int, low: int, place: int, high: int) 
     """The log of the number of cuts that this one of the region `low:high` was chosen among."""
     if blocks.has_levels[block]:
         return lgamma(high - low + 1) - lgamma(place - low + 1) - lgamma(high - place + 1)
-    return np.log(blocks.starts[block + 1] - blocks.starts[block] - 1)
+    return np.log(blocks.starts[block + 1] - blocks.starts[block] - 1) + blocks.log_choices[block]
 
 
 @kernel(inline=True)
@@ -197,6 +199,8 @@ def best_swaps(
                 if slope * blocks.directions[block] > 0 or not (
                     allowed[block] == MAY_ADD or may_go[cut]
                 ):
+                    continue
+                if blocks.jumps[block] > blocks.jumps[owners[cut]]:
                     continue
                 left, right = after - 1 - (cut == after - 1), after + (cut == after)
                 span = _bounds(places, start, stop, left, right)

@@ -36,7 +36,7 @@ class CutSearch:
     """Holds the current model, as `cuts`, and proposes its neighbours.
 
     `n_rows` converts the mean loss to the summed loss. Gains below `tolerance` are ignored. Where
-    a method takes `shared`, those are the features that the model's other outputs already use.
+    a method takes `shared`, those are the features that other outputs, or rectangles, already use.
     """
 
     def __init__(
@@ -67,6 +67,13 @@ class CutSearch:
         """The feature of each cut."""
         return self.fitter.blocks.features[self.fitter.block_of(self.cuts.places)]
 
+    def features_in_use(self) -> set[int]:
+        """Those that count towards `max_features` by their own cuts."""
+        return set(self.features()[self.fitter.jumps(self.cuts) == 1].tolist())
+
+    def size(self, cuts: Cuts) -> int:
+        return int(self.fitter.jumps(cuts).sum())
+
     def log_count(self, cuts: Cuts) -> float:
         """The log of the number of ways in which these cuts could have been chosen."""
         return cut_moves.log_model_count(self.fitter.blocks, cuts.places)[0]
@@ -76,23 +83,33 @@ class CutSearch:
         cost = self.price * (self.log_count(other) - self.log_count(self.cuts))
         return self.fitter.objective(self.cuts) - self.fitter.objective(other) - cost
 
-    def larger(self, shared: set[int]) -> Cuts | None:
+    def gain_a_jump(self, other: Cuts) -> float:
+        """The gain, shared among the jumps that the other model has more or fewer."""
+        return self.gain(other) / max(abs(self.size(other) - self.size(self.cuts)), 1)
+
+    def larger(self, shared: set[int], most_jumps: float = np.inf) -> Cuts | None:
         """The model with the best further cut, or None if the limits allow none."""
         cuts, tails, _ = self._quadratic_model()
         gains, places = cut_moves.best_additions(
             self.fitter.blocks, tails, cuts.places, self._allowed_moves(shared), self.price
         )
-        return self._best_tried(cuts, gains, places, None, -np.inf)
+        jumps = self.fitter.blocks.jumps
+        of_each_size = (
+            self._best_tried(cuts, np.where(jumps == size, gains, -np.inf), places, None, -np.inf)
+            for size in np.unique(jumps[(jumps > 0) & (jumps <= most_jumps)])
+        )
+        found = [each for each in of_each_size if each is not None]
+        return max(found, key=self.gain_a_jump, default=None)
 
     def can_shrink(self) -> bool:
         return not self.fitter.is_given(self.cuts.places).all()
 
     def smaller(self) -> Cuts:
-        """The model without the cut that adds least."""
+        """The model without the cut that adds least for its jumps."""
         cuts, fitter = self.cuts, self.fitter
         variances = np.linalg.inv(fitter.covariances(cuts)[0]).diagonal()
         savings = self.price * cut_moves.log_model_count(fitter.blocks, cuts.places)[1]
-        losses = cuts.steps**2 / (2 * variances) - savings
+        losses = (cuts.steps**2 / (2 * variances) - savings) / fitter.jumps(cuts).clip(1)
         weakest = int(np.argmin(np.where(fitter.is_given(cuts.places), np.inf, losses)))
         return fitter.fit(cuts, self.tolerance / 2, weakest)
 
@@ -102,6 +119,7 @@ class CutSearch:
             cuts, tails, variances = self._quadratic_model()
             features = self.features()
             is_alone = (np.bincount(features)[features] == 1) & ~np.isin(features, list(shared))
+            is_alone &= self.fitter.jumps(cuts) == 1
             current = CurrentCuts(cuts.places, cuts.steps, variances, is_alone)
             gains, places, dropped = cut_moves.best_swaps(
                 self.fitter.blocks, tails, current, self._allowed_moves(shared), self.price
@@ -133,11 +151,11 @@ class CutSearch:
         of_blocks = self.fitter.blocks.features
         n_cuts = np.bincount(self.features(), minlength=of_blocks.max() + 1)
         allowed = np.where(n_cuts + 1 < self.limits.max_regions, MAY_ADD, MAY_MOVE)
-        is_used = n_cuts > 0
-        is_used[list(shared)] = True
-        if is_used.sum() >= self.limits.max_features:
-            allowed[~is_used] = MAY_REPLACE
-        return allowed[of_blocks]
+        allowed, in_use = allowed[of_blocks], self.features_in_use() | shared
+        if len(in_use) >= self.limits.max_features:
+            is_new = (self.fitter.blocks.jumps == 1) & ~np.isin(of_blocks, list(in_use))
+            allowed[is_new] = MAY_REPLACE
+        return allowed
 
     def _best_tried(
         self,

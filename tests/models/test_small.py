@@ -163,7 +163,6 @@ def test_a_scorecards_limits_all_hold(customers, n_classes):
         ({"max_jumps": 5, "max_regions": 1}, "max_regions=1, though max_jumps=5"),
         ({"max_features": 0, "min_region_share": 0.6}, "max_features=0 and min_region_share=0.6"),
         ({"min_region_share": 0.3}, "No feature can be cut .* min_region_share=0.3"),
-        ({"max_regions": 4, "interactions": 2}, "max_regions can only limit an additive model"),
         ({"max_jumps": "few"}, "max_jumps, unless it is 'auto', must be a whole number"),
         ({"min_region_share": 5}, "min_region_share must be a number from 0 to 1"),
     ],

@@ -25,8 +25,9 @@ def region_table(
     def side(index: int, values: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
         feature = binning.features[index]
         regions = fuse(feature, values)
-        if feature.is_ordered and len(regions) > most + 1:  # the last is that of missing values
-            regions = [*_joined(regions[:-1], model.counts[binning.span(index)], most), regions[-1]]
+        if feature.is_ordered and (n_ordered := len(regions) - len(feature.codes_apart)) > most:
+            counts = model.counts[binning.span(index)]
+            regions[:n_ordered] = _joined(regions[:n_ordered], counts, most)
         numbers, names = named_regions(feature, regions)
         return numbers[codes.column(index)], np.array(names, object)
 

@@ -36,7 +36,7 @@ def drift_table(
             "psi_by_chance": stats.chi2.ppf(level, freedom) * (1 / n_training + 1 / n_effective),
             "missing": new[missing],
             "missing_in_training": old[missing],
-            "unseen": new[missing + 1 :].sum(),
+            "unseen": new[-1] if feature.has_levels else 0.0,
         }
     table = pd.DataFrame.from_dict(lines, orient="index").rename_axis("column")
     return table.sort_values("psi", ascending=False, kind="stable")
@@ -62,7 +62,7 @@ def _training_size(counts: np.ndarray, n_new: float) -> float:
 
 
 def _bands(feature: Feature, shares: np.ndarray) -> np.ndarray:
-    """Each code's band. Missing values and unseen levels each have their own."""
+    """Each code's band. Missing values, special values and unseen levels each have their own."""
     regular = shares[: feature.n_bins]
     if feature.is_ordered and np.count_nonzero(regular) > N_GROUPS:
         bands = equal_groups(regular, N_GROUPS)

@@ -22,7 +22,10 @@ EXACT_ROWS = 100_000
 
 @dataclass(frozen=True)
 class Feature:
-    """Codes are the bins in order, then one for missing values, then one for unseen levels."""
+    """Codes are the bins in order, then one for missing values.
+
+    After those, levels have one for unseen levels, and numbers have one for each special value.
+    """
 
     name: str
     kind: ColumnKind
@@ -34,6 +37,7 @@ class Feature:
     is_empty: bool = False  # whether a column of numbers or times had no value in training
     has_given_cuts: bool = False
     zone: str | None = None  # as `Table.zones` had it in training
+    special: tuple[float, ...] = ()  # numbers that are in no bin, in increasing order
 
     @property
     def has_levels(self) -> bool:
@@ -49,7 +53,21 @@ class Feature:
 
     @property
     def n_codes(self) -> int:
-        return self.n_bins + 1 + self.has_levels
+        return self.n_bins + 1 + self.has_levels + len(self.special)
+
+    @property
+    def codes_apart(self) -> range:
+        """The codes of missing and of special values, which have no place among the bins."""
+        return range(self.n_bins, self.n_bins + 1 + len(self.special))
+
+    def special_codes(self) -> list[tuple[float, int]]:
+        """Each special value with its code. A fraction also counts as float32 holds it."""
+        codes: dict[float, int] = {}
+        for code, value in enumerate(self.special, self.n_bins + 1):
+            if not value.is_integer() and float(str(single := np.float32(value))) == value:
+                codes.setdefault(float(single), code)
+            codes[value] = code
+        return list(codes.items())
 
     def float32_cuts(self) -> list[tuple[np.float64, int]]:
         """Given cuts that float32 rounds upward, as it holds them, each with the bin that it ends.
@@ -120,9 +138,15 @@ class Binning:
 
     @classmethod
     def fit(
-        cls, table: Table, weights: np.ndarray | None, n_bins: int, strategy: str, n_threads: int
+        cls,
+        table: Table,
+        weights: np.ndarray | None,
+        n_bins: int,
+        strategy: str,
+        n_threads: int,
+        special: dict[int, tuple[float, ...]] | None = None,
     ) -> "Binning":
-        """Bins from rows of positive weight."""
+        """Bins from rows of positive weight. `special` has the special values, by column."""
         sample = table
         if table.n_rows > EXACT_ROWS and strategy == "quantile":
             rows = spread_sample(table.n_rows, EXACT_ROWS)
@@ -135,9 +159,14 @@ class Binning:
                 return _with_levels(name, kind, table.columns[index], zone)
             values = sample.numbers(index)
             values = values if values.dtype == np.float32 else values.astype(float, copy=False)
+            feature = Feature(name, kind, zone=zone, special=(special or {}).get(index, ()))
+            if feature.special:
+                codes = [value for value, _ in feature.special_codes()]
+                values = np.where(np.isin(values, codes), np.nan, values)
             edges = find_edges(values, weights, n_bins, strategy)
-            is_empty = not len(edges) and bool(np.isnan(table.numbers(index)).all())
-            return Feature(name, kind, edges, is_empty=is_empty, zone=zone)
+            if not len(edges) and np.isnan(table.numbers(index)).all():
+                return Feature(name, kind, is_empty=True, zone=zone)
+            return replace(feature, edges=edges)
 
         return cls(thread_map(fit_feature, range(len(table.names)), n_threads))
 
@@ -181,9 +210,11 @@ class Binning:
         for index, feature in enumerate(self.features):
             if feature.has_levels:
                 design.column(index)[:] = feature.encode_levels(table.columns[index])
-            elif feature.has_given_cuts:
-                for cut, code in feature.float32_cuts():
-                    design.column(index)[table.numbers(index) == cut] = code
+            elif feature.has_given_cuts or feature.special:
+                column, values = design.column(index), table.numbers(index)
+                column[column > feature.n_bins] = feature.n_bins  # the search gives NaN the last
+                for value, code in [*feature.float32_cuts(), *feature.special_codes()]:
+                    column[values == np.float64(value)] = code
         return design
 
     @cached_property

@@ -13,14 +13,22 @@ _LISTED_LEVELS = 6
 
 @dataclass(frozen=True)
 class Region:
-    codes: np.ndarray  # neighbouring bins, some levels, or the code for missing values alone
+    codes: np.ndarray  # neighbouring bins, some levels, or one of the feature's `codes_apart`
 
     def is_missing(self, feature: Feature) -> bool:
         return bool(self.codes[0] == feature.n_bins)
 
+    def is_apart(self, feature: Feature) -> bool:
+        """Whether it holds missing values or a special value."""
+        return bool(self.codes[0] >= feature.n_bins)
+
+    def special(self, feature: Feature) -> float | None:
+        position = int(self.codes[0]) - feature.n_bins - 1
+        return feature.special[position] if 0 <= position < len(feature.special) else None
+
     def bounds(self, feature: Feature) -> tuple[float, float]:
-        """The interval (lower, upper]; NaN for levels and missing values."""
-        if feature.has_levels or self.is_missing(feature):
+        """The interval (lower, upper]; NaN for levels, and for missing and special values."""
+        if feature.has_levels or self.is_apart(feature):
             return np.nan, np.nan
         first, last = self.codes[0], self.codes[-1]
         lower = feature.edges[first - 1] if first else -np.inf
@@ -33,7 +41,10 @@ class Region:
 
 
 def fuse(feature: Feature, values: np.ndarray) -> list[Region]:
-    """The regions on which one value for each code is constant. Missing values come last."""
+    """The regions on which one value for each code is constant.
+
+    Each special value follows as a region of its own, and missing values come last.
+    """
     regular = values[: feature.n_bins]
     if feature.is_ordered:
         order, ordered = np.arange(len(regular)), regular
@@ -41,12 +52,15 @@ def fuse(feature: Feature, values: np.ndarray) -> list[Region]:
         order = np.argsort(regular, kind="stable")
         ordered = regular[order]
     groups = np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1)
-    return [Region(codes) for codes in [*groups, np.array([feature.n_bins])] if len(codes)]
+    missing, *special = (np.array([code]) for code in feature.codes_apart)
+    return [Region(codes) for codes in [*groups, *special, missing] if len(codes)]
 
 
 def describe(feature: Feature, region: Region) -> str:
     if region.is_missing(feature):
         return "(missing)"
+    if (special := region.special(feature)) is not None:
+        return f"(special {repr(special).removesuffix('.0')})"
     if (levels := region.levels(feature)) is not None:
         listed, rest = ", ".join(map(str, levels[:_LISTED_LEVELS])), len(levels) - _LISTED_LEVELS
         return f"{listed} and {rest} more" if rest > 0 else listed

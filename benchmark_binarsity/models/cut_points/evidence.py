@@ -47,7 +47,7 @@ class Evidence:
     """Every test is adjusted for the other features: for their steps, and for their trends.
 
     Steps follow a trend only coarsely. What they leave would pass for an effect of any feature
-    that is correlated with it.
+    that is correlated with it. Terms with no cut to test come last.
     """
 
     def __init__(
@@ -71,7 +71,7 @@ class Evidence:
         So a searched cut is tested again without the features that are in doubt, and it gets the
         larger of its two p-values.
         """
-        refits, numbers = self._refits, range(len(self._terms))
+        refits, numbers = self._refits, range(sum(bool(term.cuts) for term in self._terms))
         found, shapes = [], []
         for number in numbers:
             steps = self._with_steps_alone(number, self._adjusted.is_used)
@@ -81,7 +81,7 @@ class Evidence:
             k for k in numbers if all(not c.is_given and c.p_value > FIRM for c in found[k])
         ]
         results = []
-        for number, term in enumerate(self._terms):
+        for number, term in zip(numbers, self._terms, strict=False):
             again = found[number]
             if others := [
                 np.append(refits.steps[k], refits.curves[k]) for k in doubtful if k != number

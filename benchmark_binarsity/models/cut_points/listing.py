@@ -31,7 +31,10 @@ class Cut:
 
 
 def cuts_of(model: FittedModel) -> Iterator[Cut]:
-    """Groups of levels are in the order of their effects. Missing values come last."""
+    """Groups of levels are in the order of their effects. Missing values come last.
+
+    A special value has no cut: the user set it apart, and it has no neighbour.
+    """
     for number, output in enumerate(model.outputs):
         for index, feature in enumerate(model.binning.features):
             span = model.binning.span(index)
@@ -45,6 +48,7 @@ def _neighbours(
     feature: Feature, effects: np.ndarray, counts: np.ndarray
 ) -> list[tuple[Region, Region]]:
     regions = seen_regions(feature, effects, counts)
+    regions = [region for region in regions if region.special(feature) is None]
     if len(regions) < 2 or not regions[-1].is_missing(feature):
         return list(pairwise(regions))
     *regions, missing = regions

@@ -10,6 +10,7 @@ from ...core.design import Design
 from ...core.threads import one_blas_thread
 from ..base import fitted_model
 from ..fitted.model import FittedModel
+from ..fitted.output import Output
 from ..fitting.rows import Rows
 from ..fitting.small.family import Small
 from ..resampling import Bootstrap, rows_of_fit
@@ -17,7 +18,7 @@ from ..training import as_fitted
 from .evidence import CutEvidence, Evidence
 from .likelihood import Likelihood
 from .listing import Cut, cuts_of
-from .terms import term_of
+from .terms import term_of, untested_terms
 
 COLUMNS = [
     "term", "below", "above", "cut", "is_given", "p_naive", "p_value",
@@ -44,6 +45,7 @@ def cut_tests(
 
     The tests are likelihood-ratio tests on unpenalised refits. They are adjusted for the steps and
     the smooth trends of the model's other features, and scaled for dispersion, weights and groups.
+    They also adjust for special values and pairs, whose own effects and edges are not tested.
 
     Parameters
     ----------
@@ -96,13 +98,20 @@ def cut_tests(
             term_of(fitted, list(of_feature), bootstrap.rows, codes.column(index), n_bins)
             for index, of_feature in groupby(own, lambda cut: cut.feature)
         ]
-        likelihood, level = Likelihood(bootstrap, output), fitted.outputs[output].intercept
+        terms += untested_terms(fitted, fitted.outputs[output], codes)
+        likelihood, level = Likelihood(bootstrap, output), _mean_score(fitted.outputs[output])
         found += Evidence(likelihood, terms, level, _n_searches(fitted)).of_cuts()
     lines = [_line(fitted, cut, each) for cut, each in zip(cuts, found, strict=True)]
     table = pd.DataFrame(lines, columns=COLUMNS)
     if fitted.classes is not None and len(fitted.classes) > 2:
         table.insert(0, "class", fitted.classes[[cut.output for cut in cuts]])
     return table
+
+
+def _mean_score(output: Output) -> float:
+    """The features' effects average zero, but a pair's rectangles do not."""
+    of_pairs = (np.average(pair.effects, weights=pair.counts) for pair in output.pairs)
+    return float(output.intercept + sum(of_pairs))
 
 
 def _check_family(model: FittedModel, cuts: list[Cut]) -> None:
@@ -134,7 +143,7 @@ def _n_searches(model: FittedModel) -> int:
     """The features that could be cut, and the missing values that could get an effect."""
     total = 0
     for index, feature in enumerate(model.binning.features):
-        is_seen = model.counts[model.binning.span(index)] > 0
+        is_seen = model.counts[model.binning.span(index)][: feature.n_bins + 1] > 0
         has_flag = feature.is_ordered and is_seen[feature.n_bins] and is_seen.sum() > 1
         total += int(has_flag) + int(is_seen.sum() - has_flag > 1 and not feature.has_given_cuts)
     return total * len(model.outputs)

@@ -3,15 +3,18 @@
 Each is a table of one value a bin, so that no matrix of rows × columns is ever made.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial import legendre
 from scipy import special
 
+from ...core.design import Design
 from ..bins.binning import Feature
 from ..bins.edges import find_edges
 from ..fitted.model import FittedModel
+from ..fitted.output import Output
 from ..fitting.rows import Rows
 from .listing import Cut
 
@@ -22,7 +25,7 @@ MAX_CURVE_COLUMNS = 20
 @dataclass(frozen=True)
 class TermColumns:
     feature: Feature
-    cuts: list[Cut]
+    cuts: list[Cut]  # none for a term that the tests only adjust for
     codes: np.ndarray  # of the rows. Where cuts were given, the bins are finer than the model's.
     n_bins: int
     # Codes × columns. There is one for each cut, and then one for missing values if they have no
@@ -50,13 +53,35 @@ def term_of(
         return TermColumns(feature, cuts, codes, feature.n_bins, steps, heights, steps[:, :0])
     values = codes if feature.has_levels else rows.table.numbers(index)
     values, own_bins = values.astype(float), feature.n_bins
+    if feature.special:  # these rows join the lowest region, and `untested_terms` sets them apart
+        steps[feature.n_bins + 1 :], values[codes > feature.n_bins] = 0, np.nan
     if feature.has_given_cuts:
-        codes, parents = _refined(codes, feature.n_bins, values, rows, n_bins)
-        steps, own_bins = steps[parents], len(parents) - 1
+        codes, parents = _refined(codes, feature, values, rows, n_bins)
+        steps, own_bins = steps[parents], len(parents) - len(feature.codes_apart)
     n_columns = min(2 * len(cuts) + 2, MAX_CURVE_COLUMNS)
     curve = _curve(*_bin_means(values, codes, rows.row_weights, own_bins), n_columns)
     curve = np.pad(curve, ((0, len(steps) - own_bins), (0, 0)))
     return TermColumns(feature, cuts, codes, own_bins, steps, heights, curve)
+
+
+def untested_terms(model: FittedModel, output: Output, codes: Design) -> Iterator[TermColumns]:
+    """Special values and pairs. They are refitted in every test, with a column for each effect."""
+    for index, feature in enumerate(model.binning.features):
+        effects = output.effects[model.binning.span(index)]
+        is_seen = model.counts[model.binning.span(index)] > 0
+        special = [code for code in feature.codes_apart[1:] if is_seen[code]]
+        if special and effects.any():
+            steps, heights = np.eye(feature.n_codes)[:, special], effects[special] - effects[0]
+            yield TermColumns(feature, [], codes.column(index), 0, steps, heights, steps[:, :0])
+    for pair in output.pairs:
+        row, column = (pair.cells[side][codes.column(k)] for side, k in enumerate(pair.features))
+        heights = np.setdiff1d(pair.effects[pair.counts > 0], 0)
+        steps = (pair.effects.reshape(-1, 1) == heights).astype(float)
+        feature, cells = (
+            model.binning.features[pair.features[0]],
+            row * pair.effects.shape[1] + column,
+        )
+        yield TermColumns(feature, [], cells, 0, steps, heights, steps[:, :0])
 
 
 def _steps(
@@ -76,14 +101,14 @@ def _steps(
 
 
 def _refined(
-    codes: np.ndarray, missing: int, values: np.ndarray, rows: Rows, n_bins: int
+    codes: np.ndarray, feature: Feature, values: np.ndarray, rows: Rows, n_bins: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Codes that are also cut at quantiles, and the model's code for each of them."""
     edges = find_edges(values, rows.weights, n_bins, "quantile")
-    last = missing + len(edges)
-    finer = np.where(codes == missing, last, codes + edges.searchsorted(values))
-    is_seen = np.bincount(finer, minlength=last + 1) > 0
-    is_seen[last] = True
+    missing = feature.n_bins
+    finer = codes + np.where(codes >= missing, np.intp(len(edges)), edges.searchsorted(values))
+    is_seen = np.bincount(finer, minlength=feature.n_codes + len(edges)) > 0
+    is_seen[missing + len(edges) :] = True
     finer = (is_seen.cumsum() - 1)[finer]
     parents = np.full(np.count_nonzero(is_seen), missing)
     parents[finer] = codes

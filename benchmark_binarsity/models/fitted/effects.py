@@ -48,6 +48,8 @@ def effect_table(
     table = pd.DataFrame(rows)
     front = ["term", "region", "effect", "count"]
     table = table[[*front, *table.columns.drop(front)]]
+    if not any(feature.special for feature in binning.features):
+        table = table.drop(columns=["special", "special_2"], errors="ignore")
     exposure, observed, fitted = np.transpose(sums)
     table = table.assign(exposure=exposure) if has_exposure else table
     with np.errstate(invalid="ignore"):  # a pair's cell can be empty
@@ -73,13 +75,14 @@ def _known(totals: np.ndarray | None, counts: np.ndarray) -> np.ndarray:
 
 
 def _side(feature: Feature, region: Region, suffix: str) -> dict[str, Any]:
-    lower, upper = region.bounds(feature)
+    (lower, upper), special = region.bounds(feature), region.special(feature)
     fields = {
         "feature": feature.name,
         "region": describe(feature, region),
         "lower": lower,
         "upper": upper,
         "levels": region.levels(feature),
+        "special": np.nan if special is None else special,
     }
     return {name + suffix: value for name, value in fields.items()}
 

@@ -62,7 +62,7 @@ class _EmptyColumn(_Column):
     """One that had no value in training. Whatever it holds now counts as missing."""
 
     def case(self, values: np.ndarray, write: Writer) -> str:
-        return write(values[-1])
+        return write(values[self.feature.n_bins])
 
 
 class _NumberColumn(_Column):
@@ -76,17 +76,18 @@ class _NumberColumn(_Column):
         # closes its bins on the left, and sorts NaN above every number.
         starts = np.array([-np.inf, *np.nextafter(edges, np.inf), np.nan])
         position = f"WIDTH_BUCKET({as_double(self._number())}, {array(starts, self.dialect)})"
-        results = np.append(results, if_missing := values[-1])
+        results = np.append(results, if_missing := values[self.feature.n_bins])
         found = f"COALESCE({array(results, self.dialect)}[{position}], {number(if_missing)})"
-        return _case(self._float32_cuts(values, number), found)
+        return _case(self._exact_values(values, number), found)
 
     def case(self, values: np.ndarray, write: Writer) -> str:
-        first = [(self._is_missing(), write(values[-1])), *self._float32_cuts(values, write)]
+        missing = self._is_missing(), write(values[self.feature.n_bins])
+        first = [missing, *self._exact_values(values, write)]
         return self._search(first, *self._steps(values), write)
 
     def _steps(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The edges at which the number changes, and the numbers between them."""
-        changes = np.flatnonzero(np.diff(values[:-1]))
+        changes = np.flatnonzero(np.diff(values[: self.feature.n_bins]))
         return self.feature.edges[changes], values[[0, *(changes + 1)]]
 
     def _search(
@@ -101,9 +102,9 @@ class _NumberColumn(_Column):
         above = self._search([], edges[middle + 1 :], results[middle + 1 :], write)
         return _case([*first, (self._is_at_most(edges[middle]), below)], above)
 
-    def _float32_cuts(self, values: np.ndarray, write: Writer) -> list[tuple[str, str]]:
-        cuts = self.feature.float32_cuts()
-        return [(f"{self.name} = {number(cut)}", write(values[code])) for cut, code in cuts]
+    def _exact_values(self, values: np.ndarray, write: Writer) -> list[tuple[str, str]]:
+        codes = [*self.feature.special_codes(), *self.feature.float32_cuts()]
+        return [(f"{self._number()} = {number(each)}", write(values[code])) for each, code in codes]
 
     def _is_missing(self) -> str:
         if self.feature.kind == "number" and self.dialect in ARRAY_DIALECTS:  # the others lack NaN

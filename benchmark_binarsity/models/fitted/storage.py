@@ -21,6 +21,7 @@ def to_json(model: FittedModel) -> dict[str, Any]:
     """Arrays are left as they are, for the encoder."""
     binning = model.binning
     spans = [binning.span(index) for index in range(len(binning.features))]
+    special = {feature.name: feature.special for feature in binning.features if feature.special}
     return {
         "classes": model.classes,
         **({"joint": True} if isinstance(model.loss, Softmax) else {}),
@@ -34,6 +35,7 @@ def to_json(model: FittedModel) -> dict[str, Any]:
             for feature, span in zip(binning.features, spans, strict=True)
         ],
         "given_cuts": [feature.name for feature in binning.features if feature.has_given_cuts],
+        **({"special_values": special} if special else {}),
         "zones": {each.name: each.zone for each in binning.features if each.zone is not None},
         "outputs": [
             _without_totals(output)
@@ -151,9 +153,19 @@ def _binning(content: dict[str, Any]) -> Binning:
     _require(_is_list_among(given, names), "given_cuts does not name features")
     are_text = all(isinstance(zone, str) for zone in zones.values())
     _require(are_text and zones.keys() <= set(names), "zones does not give features' zones")
+    special = content.get("special_values", {})
+    _require(special.keys() <= set(names), "special_values does not name features")
+    features = [_with_special(f, special[f.name]) if f.name in special else f for f in features]
     return Binning(
         [replace(f, has_given_cuts=f.name in given, zone=zones.get(f.name)) for f in features]
     )
+
+
+def _with_special(feature: Feature, values: Any) -> Feature:
+    codes = _numbers(values, 1)
+    is_valid = feature.kind == "number" and (np.diff(codes) > 0).all()
+    _require(is_valid, f"the special values of {feature.name!r} do not suit it")
+    return replace(feature, special=tuple(codes.tolist()), is_empty=False)
 
 
 def _feature(

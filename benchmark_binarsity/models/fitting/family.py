@@ -28,7 +28,7 @@ class Family(ABC):
     def fit(self, binned: Binned, choice: Choice) -> FittedModel:
         """The certified model at these settings. Those that are None need no tuning."""
 
-    def warn_of_shortcomings(self, model: FittedModel) -> None:  # noqa: B027
+    def warn_of_shortcomings(self, model: FittedModel, binned: Binned) -> None:  # noqa: B027
         """Called with the model that the user gets, and not with folds or resamples."""
 
     @abstractmethod

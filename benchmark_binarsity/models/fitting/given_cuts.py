@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..bins.regions import Region, describe
+from ..bins.regions import Region, describe, format_edge
 from ..columns.table import NO_ZONE, ColumnKind, read_table_as, select_columns
+from ..fitted.model import FittedModel
 from .rows import Rows
 from .training import Binned
+
+_VERBS = {1: "rise", -1: "fall"}
 
 
 def read_cuts(given: Any, rows: Rows) -> dict[int, np.ndarray]:
@@ -65,6 +68,26 @@ def check_regions(binned: Binned) -> None:
                     f"In the cuts of {feature.name!r}, the region {region} has {problem}, so it "
                     "has no finite effect. Drop one of its cuts."
                 )
+
+
+def warn_of_closed_cuts(model: FittedModel, directions: np.ndarray) -> None:
+    """Where the rows go against a monotone constraint, the regions beside a cut share an effect."""
+    for index in np.flatnonzero(directions).tolist():
+        feature, output = model.binning.features[index], model.outputs[0]
+        if not feature.has_given_cuts:
+            continue
+        is_open = np.diff(output.effects[model.binning.span(index)][: feature.n_bins]) != 0
+        for pair in output.pairs:
+            if index in pair.features:
+                is_open |= np.diff(pair.cells[pair.features.index(index)][: feature.n_bins]) != 0
+        if not is_open.all():
+            closed = ", ".join(format_edge(feature, edge) for edge in feature.edges[~is_open])
+            warnings.warn(
+                f"The effect of {feature.name!r} does not change at {closed}, though cuts asks for "
+                f"that: the rows go against its constraint to {_VERBS[directions[index]]} there. "
+                "Drop the cut or the constraint, or list a code in special_values.",
+                stacklevel=2,
+            )
 
 
 def _why_no_effect(rows: Rows, is_inside: np.ndarray) -> str:

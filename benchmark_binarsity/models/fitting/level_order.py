@@ -78,4 +78,4 @@ class LevelOrder:
         seen = np.flatnonzero(counts)
         # A singular vector's sign is arbitrary, and would follow the levels' names.
         keys = (loadings / loadings[np.abs(loadings).argmax()]).round(6)[side.line_of[seen]]
-        return Axis.along(keys[:, None], counts, axis.max_cells, axis.has_missing)
+        return Axis.along(keys[:, None], counts, axis.max_cells, axis.n_apart)

@@ -26,41 +26,40 @@ class Axis:
     cell_of: np.ndarray  # for each code; `size` for those that no training row had
     masses: np.ndarray  # the weight of the rows in each cell
     max_cells: int
-    has_missing: bool  # if so, in a last cell of their own
+    n_apart: int  # the last cells, of which each holds missing values or one special value
 
     @classmethod
-    def along(
-        cls, keys: np.ndarray, counts: np.ndarray, max_cells: int, has_missing: bool
-    ) -> "Axis":
+    def along(cls, keys: np.ndarray, counts: np.ndarray, max_cells: int, n_apart: int) -> "Axis":
         """The codes that have rows, sorted by their keys. Equal keys share a cell."""
         seen = np.flatnonzero(counts)
-        is_missing = has_missing & (seen == seen[-1])
-        position = np.unique(np.column_stack([is_missing, keys]), axis=0, return_inverse=True)[1]
+        apart = np.maximum(np.arange(len(seen)) - (len(seen) - n_apart) + 1, 0)
+        position = np.unique(np.column_stack([apart, keys]), axis=0, return_inverse=True)[1]
         masses = np.bincount(position, counts[seen])
-        cells = _group(masses, max_cells, has_missing)
+        cells = _group(masses, max_cells, n_apart)
         cell_of = np.full(len(counts), cells[-1] + 1)
         cell_of[seen] = cells[position]
-        return cls(cell_of, np.bincount(cells, masses), max_cells, has_missing)
+        return cls(cell_of, np.bincount(cells, masses), max_cells, n_apart)
 
     @property
     def size(self) -> int:
         return len(self.masses)
 
     def strata(self, n_strata: int) -> np.ndarray:
-        """Each cell's stratum. Missing values come on top of `n_strata`."""
-        return _group(self.masses, n_strata, self.has_missing)
+        """Each cell's stratum. Those of missing and special values come on top of `n_strata`."""
+        return _group(self.masses, n_strata, self.n_apart)
 
     def search_strata(self) -> np.ndarray:
-        """Each code's stratum in the search."""
-        return np.append(self.strata(SEARCH_STRATA - self.has_missing), 0)[self.cell_of]
+        """Each code's stratum in the search. Of many special values, some share one."""
+        strata = self.strata(SEARCH_STRATA - min(self.n_apart, SEARCH_STRATA // 2))
+        return np.append(np.minimum(strata, SEARCH_STRATA - 1), 0)[self.cell_of]
 
 
-def _group(masses: np.ndarray, n_groups: int, keep_last_apart: bool) -> np.ndarray:
-    """Neighbours in groups of equal mass."""
-    merged = masses[: len(masses) - keep_last_apart]
+def _group(masses: np.ndarray, n_groups: int, n_apart: int) -> np.ndarray:
+    """Neighbours in groups of equal mass. The last `n_apart` each stay alone."""
+    merged = masses[: len(masses) - n_apart]
     cuts = quantile_cuts(merged, n_groups) if len(merged) > n_groups else np.arange(len(merged) - 1)
     groups = cuts.searchsorted(np.arange(len(merged)))
-    return np.append(groups, groups.max(initial=-1) + 1) if keep_last_apart else groups
+    return np.append(groups, groups.max(initial=-1) + 1 + np.arange(n_apart))
 
 
 def make_axis(binned: Binned, output: Output, index: int, target: np.ndarray) -> Axis:
@@ -77,14 +76,14 @@ def make_axis(binned: Binned, output: Output, index: int, target: np.ndarray) ->
         cutoff = np.sort(counts)[-n_cells] if len(seen) > n_cells else 0
         is_common = (counts > cutoff) & (counts >= counts.sum() / 1000)
         keys = np.column_stack([effects.round(9), means.round(9), counts]) * is_common[:, None]
-    return Axis.along(keys, binned.counts[span], n_cells, bool(seen[-1] == feature.n_bins))
+    return Axis.along(keys, binned.counts[span], n_cells, int((seen >= feature.n_bins).sum()))
 
 
-def candidates(binned: Binned, output: Output) -> list[int]:
-    """Features that vary and have no monotone constraint; of very many, the strongest."""
+def candidates(binned: Binned, output: Output, with_monotone: bool = False) -> list[int]:
+    """Features that vary; of very many, the strongest. A free grid would break a constraint."""
     starts = binned.binning.starts[:-1]
     varies = np.add.reduceat(binned.counts > 0, starts) > 1
-    free = np.flatnonzero(varies & (binned.settings.directions == 0))
+    free = np.flatnonzero(varies & (with_monotone | (binned.settings.directions == 0)))
     strength = np.add.reduceat(binned.counts * output.effects**2, starts)[free]
     return sorted(free[np.argsort(-strength, kind="stable")[:SEARCH_FEATURES]].tolist())
 

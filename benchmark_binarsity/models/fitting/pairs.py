@@ -60,12 +60,13 @@ class Grid:
         merged = [_runs(values), _runs(values.T)]
         if all(runs[-1] for runs in merged):
             for axis, runs in zip(self.axes, merged, strict=True):
-                if axis.has_missing:  # they keep a cell, and so a count, of their own
-                    runs[-1] = runs[-2] + 1
+                # Missing and special values each keep a cell, and so a count, of their own.
+                for cell in range(max(axis.size - axis.n_apart, 1), axis.size):
+                    runs[cell] = runs[cell - 1] + 1
         firsts = [np.flatnonzero(np.diff(runs, prepend=-1)) for runs in merged]
         values = values[np.ix_(*firsts)]
         counts = np.add.reduceat(np.add.reduceat(self.counts, firsts[0], 0), firsts[1], 1)
-        margins = _additive_part(values, counts)
+        margins = additive_part(values, counts)
         cells = []
         for feature, axis, runs, margin in zip(
             self.features, self.axes, merged, margins, strict=True
@@ -174,7 +175,7 @@ def _runs(values: np.ndarray) -> np.ndarray:
     return np.append(0, np.cumsum((values[1:] != values[:-1]).any(axis=1)))
 
 
-def _additive_part(values: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def additive_part(values: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The row and column effects that come closest to a grid, by weighted least squares."""
     if values.shape[1] == 1:
         return values[:, 0], np.zeros(1)

@@ -26,6 +26,7 @@ class FitSettings:
     n_threads: int
     verbose: bool
     cuts: dict[int, np.ndarray]  # the edges that the user set, by column
+    special: dict[int, tuple[float, ...]]  # the special values, by column
     deadline: FitDeadline
     is_fold: bool = False  # a fold's fit is only scored, and so needs less precision
 

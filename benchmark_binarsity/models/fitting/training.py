@@ -21,20 +21,25 @@ from .rows import FitSettings, Rows
 # is multiplied by `FOLD_TOL_FACTOR`, up to `MAX_FOLD_TOL`. That tolerance applies to the
 # unexplained deviance, or else a fit with little noise would stop too early.
 FOLD_TOL_FACTOR, MAX_FOLD_TOL = 100, 0.01
+# A special value's flag gets this share of the penalty. That moves a common code's fitted mean by
+# a small part of its standard error, and keeps the effect of a code with one class finite.
+SPECIAL_PENALTY = 0.02
 
 
 class Binned:
     """Rows binned once, for every output and every α.
 
-    The solver's design differs from the codes where a value is missing from an ordered feature:
-    the row goes in the median's bin, and a block of two bins tells it from the others.
+    The solver's design differs from the codes where an ordered feature is missing or special: the
+    row goes in the median's bin, and a flag, a block of two bins, tells it from the others.
     """
 
     def __init__(self, rows: Rows, settings: FitSettings, binning: Binning | None = None) -> None:
         self.rows, self.settings = rows.with_weight(), settings
         table, weights, n_threads = self.rows.table, self.rows.weights, settings.n_threads
         if binning is None:
-            found = Binning.fit(table, weights, settings.n_bins, settings.binning, n_threads)
+            found = Binning.fit(
+                table, weights, settings.n_bins, settings.binning, n_threads, settings.special
+            )
             binning = found.with_edges(settings.cuts)
         self.binning = binning
         self.codes = self.binning.encode(table, n_threads)
@@ -45,32 +50,39 @@ class Binned:
         features, starts = self.binning.features, self.binning.starts
         n_bins = np.array([feature.n_bins for feature in features])
         unordered = np.array([not feature.is_ordered for feature in features])
+        owners = np.repeat(np.arange(len(features)), np.diff(starts))
+        past_bins = np.arange(starts[-1]) - (starts[:-1] + n_bins)[owners]
+        # The codes that have a flag, and the features that those belong to.
+        self._flagged = np.flatnonzero((past_bins >= 0) & (self.counts > 0) & ~unordered[owners])
+        self.block_features = np.concatenate([np.arange(len(features)), owners[self._flagged]])
+        self.is_special = np.append(np.zeros(len(features), bool), past_bins[self._flagged] > 0)
         has_missing = self.counts[starts[:-1] + n_bins] > 0
-        flagged = np.flatnonzero(has_missing & ~unordered)
         sizes = np.maximum(n_bins + (has_missing & unordered), 1)
-        layout = block_starts([*sizes, *[2] * len(flagged)])
+        layout = block_starts([*sizes, *[2] * len(self._flagged)])
         self.design = self.codes._replace(starts=layout)
-        # Each code's effect is the sum of two coefficients; the one past the end is zero.
-        self._sources = np.full((2, starts[-1]), layout[-1])
-        shifts = np.repeat(layout[: len(features)] - starts[:-1], np.diff(starts))
-        np.copyto(self._sources[0], np.arange(starts[-1]) + shifts, where=self.counts > 0)
-        if len(flagged):
-            self._flag_missing(flagged)
-        extra = np.zeros(len(flagged), int)
-        counts = sum(np.bincount(source, self.counts, layout[-1] + 1) for source in self._sources)
-        self.block_features = np.concatenate([np.arange(len(features)), flagged])
-        # As `counts`, but a chain's bins do not count the missing values that they hold.
-        self.own_counts = np.array(counts)[:-1]
-        missing = starts[flagged] + n_bins[flagged]
-        self.own_counts[self._sources[0, missing]] -= self.counts[missing]
+        # Each code's coefficient in its feature's own block. The one past the end is zero.
+        shifts = (layout[: len(features)] - starts[:-1])[owners]
+        self._sources = np.where(self.counts > 0, np.arange(starts[-1]) + shifts, layout[-1])
+        if len(self._flagged):
+            self._add_flags()
+        counts = np.bincount(self._sources, self.counts, layout[-1] + 1)
+        flags, in_flags = layout[len(features) : -1], self.counts[self._flagged]
+        counts[flags], counts[flags + 1] = self.counts[: starts[1]].sum() - in_flags, in_flags
+        # As `counts`, but a chain's bins do not count the flagged rows that they hold.
+        self.own_counts = counts[:-1].copy()
+        np.subtract.at(self.own_counts, self._sources[self._flagged], in_flags)
+        extra = np.zeros(len(flags), int)
         self.penalty = self.settings.penalty.build(
             layout,
-            np.asarray(counts),
+            counts,
             np.concatenate([unordered, extra > 0]),
             np.concatenate([self.settings.directions, extra]),
         )
         if self.settings.cuts:
             self.penalty = self.penalty.without_blocks(list(self.settings.cuts))
+        if self.is_special.any():
+            factors = np.where(self.is_special, SPECIAL_PENALTY, 1.0)
+            self.penalty = self.penalty.scaled(np.repeat(factors, np.diff(layout)))
 
     @cached_property
     def loss_unit(self) -> float:
@@ -81,20 +93,20 @@ class Binned:
         problem = self.problem(0)
         return problem.dispersion(problem.null) if problem.null.loss > problem.roundoff else 1.0
 
-    def _flag_missing(self, flagged: np.ndarray) -> None:
+    def _add_flags(self) -> None:
         narrow, wide, slots, layout = self.design
-        flags = np.empty((len(flagged), self.codes.n_rows), np.uint8)
-        slots = np.concatenate([slots, len(narrow) + np.arange(len(flagged))])
+        flags = np.empty((len(self._flagged), self.codes.n_rows), np.uint8)
+        slots = np.concatenate([slots, len(narrow) + np.arange(len(flags))])
         self.design = Design(np.concatenate([narrow, flags]), wide.copy(), slots, layout)
-        for flag, index in enumerate(flagged, len(self.binning.features)):
-            start, missing = self.binning.starts[index], self.binning.features[index].n_bins
-            below = np.cumsum(self.counts[start : start + max(missing, 1)])
+        for block, code in enumerate(self._flagged, len(self.binning.features)):
+            index = self.block_features[block]
+            start, n_bins = self.binning.starts[index], self.binning.features[index].n_bins
+            below = np.cumsum(self.counts[start : start + max(n_bins, 1)])
             median = np.searchsorted(below, below[-1] / 2)
-            is_missing = self.codes.column(index) == missing
-            self.design.column(index)[is_missing] = median
-            self.design.column(flag)[:] = is_missing
-            self._sources[1, start : start + missing] = layout[flag]
-            self._sources[:, start + missing] = layout[index] + median, layout[flag] + 1
+            has_code = self.codes.column(index) == code - start
+            self.design.column(index)[has_code] = median
+            self.design.column(block)[:] = has_code
+            self._sources[code] = layout[index] + median
 
     def reordered(self, order: np.ndarray) -> "Binned":
         """The same rows in another order, with their codes but not their values."""
@@ -104,7 +116,13 @@ class Binned:
         return other
 
     def effects(self, coef: np.ndarray) -> np.ndarray:
-        return np.append(coef[: self.design.n_coefs], 0.0)[self._sources].sum(axis=0)
+        effects, n_features = np.append(coef, 0.0)[self._sources], len(self.binning.features)
+        if len(self._flagged):
+            flags = self.design.starts[n_features:-1]
+            effects[self._flagged] += coef[flags + 1] - coef[flags]
+            shifts = np.bincount(self.block_features[n_features:], coef[flags], n_features)
+            effects += np.repeat(shifts, np.diff(self.binning.starts))
+        return np.where(self.counts > 0, effects, 0.0)
 
     def centred(self, model: Output) -> Output:
         """The same model, with each feature's effects averaging zero over the training rows."""
@@ -142,9 +160,11 @@ class AdditiveFit:
 
     @property
     def alpha_max(self) -> float:
-        return (
-            self.optimizer.problem.alpha_max(self.binned.penalty) if self.fallback is None else 0.0
-        )
+        """The smallest α at which only special values have an effect."""
+        if self.fallback is not None:
+            return 0.0
+        norms = self.binned.penalty.dual_norms(self.optimizer.problem.null.gradient)
+        return float(norms[~self.binned.is_special].max())
 
     def fit(self, alpha: float) -> Output:
         binned = self.binned
@@ -160,6 +180,7 @@ class AdditiveFit:
             tol = max(min(FOLD_TOL_FACTOR * tol, MAX_FOLD_TOL) * unexplained, tol)
         solution = solve(optimizer, penalty, tol, settings.max_iter, ConvergenceWarning)
         coef, intercept = solution.point.coef, solution.point.intercept
-        n_jumps = penalty.count_jumps(coef)
+        special = self.binned.design.starts[:-1][self.binned.is_special]
+        n_jumps = penalty.count_jumps(coef) - np.count_nonzero(coef[special] != coef[special + 1])
         effects = self.binned.effects(coef)
-        return Output(intercept, effects, [], n_jumps, solution.gap, solution.n_iter), solution
+        return Output(intercept, effects, [], int(n_jumps), solution.gap, solution.n_iter), solution

@@ -11,12 +11,16 @@ from ..bins.regions import Region
 from ..fitted.effects import pair_regions, seen_regions
 from ..fitted.model import FittedModel
 from ..fitted.output import Output, PairEffect
+from ..fitting.pairs import additive_part
+from ..fitting.small.family import Small
 from .draws import Draws
 
 # Bisection narrows each bound to this power of one half of its region's spread.
 N_HALVINGS = 20
 # In a pair's cell with no rows, the places count as they would if the features were independent.
 EMPTY_SHARE = 1e-9
+# Cells inside a rectangle settle how a pair is split only where those outside leave that open.
+INSIDE_SHARE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -63,15 +67,43 @@ def places_of_terms(
     """For each of the output's terms, in the order of `effects()`."""
     outputs = [draws.centre, *draws.others]
     effects = np.array([each.effects for each in outputs])
+    of_pairs = []
+    for pair in output.pairs:
+        twins = [next((p for p in o.pairs if p.features == pair.features), None) for o in outputs]
+        of_pairs.append(_places_of_pair(model, pair, twins, codes, weights))
+        if model.family == Small.name:
+            _split_as_rectangles(model, pair, of_pairs[-1], effects)
     for index, feature in enumerate(model.binning.features):
         span = model.binning.span(index)
         counts = model.counts[span]
         numbers = _numbered(seen_regions(feature, output.effects[span], counts), len(counts))
         seen = np.flatnonzero(counts)
         yield Places(numbers[seen], counts[seen], effects[:, span][:, seen])
-    for pair in output.pairs:
-        twins = [next((p for p in o.pairs if p.features == pair.features), None) for o in outputs]
-        yield _places_of_pair(model, pair, twins, codes, weights)
+    yield from of_pairs
+
+
+def _split_as_rectangles(
+    model: FittedModel, pair: PairEffect, places: Places, effects: np.ndarray
+) -> None:
+    """Move effects between each draw's pair and its features, until they split as the model's do.
+
+    A smooth pair averages zero along each side, whereas rectangles leave the other cells at zero.
+    `places` and the features' `effects` are changed in place.
+    """
+    sides = pair_regions(model.binning, model.counts, pair)
+    lines = [
+        [cells[r.codes[0]] for r in side] for cells, side in zip(pair.cells, sides, strict=True)
+    ]
+    grid, masses = pair.effects[np.ix_(*lines)], np.bincount(places.regions, places.weights)
+    weights = masses.reshape(grid.shape) * np.where(grid == 0, 1, INSIDE_SHARE)
+    for values, own in zip(places.values, effects, strict=True):
+        means = np.bincount(places.regions, places.weights * values) / masses
+        margins = additive_part(means.reshape(grid.shape) - grid, weights)
+        values -= np.add.outer(*margins).ravel()[places.regions]
+        for feature, regions, margin in zip(pair.features, sides, margins, strict=True):
+            span = model.binning.span(feature)
+            shifts = margin[_numbered(regions, span.stop - span.start)]
+            own[span] += shifts - np.average(shifts, weights=model.counts[span])
 
 
 def _places_of_pair(

@@ -26,7 +26,7 @@ def is_plain_glm(model: FittedModel, settings: FitSettings, n_rows: int) -> bool
     """Whether nothing in it was searched for, shrunk or constrained."""
     for index, feature in enumerate(model.binning.features):
         counts = model.counts[model.binning.span(index)]
-        is_given = index in settings.cuts and not counts[feature.n_bins]
+        is_given = index in settings.cuts and not counts[feature.n_bins :].any()
         if not is_given and np.count_nonzero(counts) > 1:
             return False
     has_extras = bool(settings.pairs) or settings.directions.any() or len(model.outputs) > 1

@@ -75,5 +75,6 @@ def codes_in_words(feature: Feature, is_in: np.ndarray, is_seen: np.ndarray) -> 
         runs = np.split(codes, np.flatnonzero(np.diff(codes) > 1) + 1)
     names = [describe(feature, Region(run)) for run in runs if len(run)]
     names += ["missing"] * bool(is_in[feature.n_bins])
-    names += ["a new level"] * bool(is_in[feature.n_bins + 1 :].any())
+    names += [describe(feature, Region(np.array([k]))) for k in feature.codes_apart[1:] if is_in[k]]
+    names += ["a new level"] * bool(feature.has_levels and is_in[-1])
     return " or ".join(names if len(names) <= MOST_RUNS else [*names[:MOST_RUNS], "…"])

@@ -17,7 +17,7 @@ from ..folds import FoldFit, Folds, minus_deviance
 from ..paths import Choice, Path
 from ..training import Binned
 from .fit import SmallFit
-from .limits import SizeLimits, check_limits, warn_of_outputs_left_out
+from .limits import SizeLimits, check_limits, warn_of_outputs_left_out, warn_of_pairs_left_out
 
 # The ridge on the summed loss. This one suited most of the suite's development sets, and the
 # folds try multiples of it for as long as they help.
@@ -54,10 +54,13 @@ class Small(Family):
         else:
             size, may_grow = (0, True) if limits.is_auto else (int(limits.max_jumps), False)
         fit = _grown(binned, limits, alpha * n_rows, size, may_grow)
+        fit.drop_idle_codes()
         return binned.model(fit.outputs(is_final=True), alpha)
 
-    def warn_of_shortcomings(self, model: FittedModel) -> None:
+    def warn_of_shortcomings(self, model: FittedModel, binned: Binned) -> None:
         warn_of_outputs_left_out(model, self.limits)
+        if not isinstance(named := binned.settings.pairs, int):
+            warn_of_pairs_left_out(model, named)
 
     @one_blas_thread()
     def search(self, binned: Binned, folds: Folds) -> tuple[Choice, SearchResults]:
@@ -115,14 +118,14 @@ def _grown(binned: Binned, limits: SizeLimits, ridge: float, size: int, may_grow
     fit = SmallFit(binned, limits, ridge, sample if is_sampled else None)
     for each in _sizes(size):
         fit.grow_to(each)
+    fit.move_rectangles()
     fit.grow_and_prune(OVERSHOOT)
     fit.try_all_sets()
     if is_sampled:
         on_sample, fit = fit, SmallFit(binned, limits, ridge)
         fit.continue_from(on_sample)
-    if may_grow:
-        fit.grow_while_supported(PATIENCE)
-    return fit
+    fit.move_rectangles()
+    return fit.grown_while_supported(PATIENCE) if may_grow else fit
 
 
 def _ridges(alphas: int | np.ndarray, is_auto: bool, binned: Binned) -> tuple[np.ndarray, int]:

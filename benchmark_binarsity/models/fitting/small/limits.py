@@ -25,16 +25,19 @@ def blocks_of(binned: Binned, min_share: float) -> Blocks:
     # The sums of shares are rounded, and no region may be empty.
     least = max(min_share - 1e-12, shares[shares > 0].min() / 2)
     is_given = np.isin(np.arange(len(kinds)), list(binned.settings.cuts))
-    return Blocks(starts, binned.block_features, directions, kinds == STAR, is_given, shares, least)
+    # To the limits on features and regions, a special value is no part of its feature.
+    is_special = binned.is_special
+    features = np.where(is_special, len(binned.binning.features), binned.block_features)
+    jumps, log_choices = np.where(is_special, 0, 1), np.zeros(len(kinds))
+    of_blocks = features, directions, kinds == STAR, is_given | is_special, jumps, log_choices
+    return Blocks(starts, *of_blocks, shares, least)
 
 
 def _can_cut(binned: Binned, min_share: float) -> bool:
     blocks = blocks_of(binned, min_share)
-    for start, stop, has_levels in zip(
-        blocks.starts, blocks.starts[1:], blocks.has_levels, strict=False
-    ):
-        shares = np.sort(blocks.shares[start:stop]) if has_levels else blocks.shares[start:stop]
-        below = shares.cumsum()
+    for block in np.flatnonzero(blocks.jumps):
+        shares = blocks.shares[blocks.starts[block] : blocks.starts[block + 1]]
+        below = (np.sort(shares) if blocks.has_levels[block] else shares).cumsum()
         if (np.minimum(below, below[-1] - below) >= blocks.min_share).any():
             return True
     return False
@@ -43,7 +46,7 @@ def _can_cut(binned: Binned, min_share: float) -> bool:
 def _check_given_cuts(binned: Binned, limits: SizeLimits) -> None:
     cuts = {index: len(edges) for index, edges in binned.settings.cuts.items() if len(edges)}
     blocks = blocks_of(binned, 0.0)
-    shares = blocks.shares[np.repeat(blocks.is_given, np.diff(blocks.starts))]
+    shares = blocks.shares[np.repeat(blocks.is_given & ~binned.is_special, np.diff(blocks.starts))]
     needed = {
         "max_jumps": sum(cuts.values()) * binned.rows.n_outputs,
         "max_features": len(cuts),
@@ -63,10 +66,28 @@ def _check_given_cuts(binned: Binned, limits: SizeLimits) -> None:
 
 def check_limits(binned: Binned, limits: SizeLimits) -> None:
     _check_given_cuts(binned, limits)
+    if not isinstance(pairs := binned.settings.pairs, int):
+        with_cuts = {index for index, edges in binned.settings.cuts.items() if len(edges)}
+        if (least := len(with_cuts.union(*pairs))) > limits.max_features:
+            raise ValueError(
+                f"The named pairs and any given cuts need max_features={least} at least. "
+                "Raise it, or drop a pair."
+            )
     if limits.max_jumps and _can_cut(binned, 0.0) and not _can_cut(binned, limits.min_region_share):
         raise ValueError(
             f"No feature can be cut into regions that each hold min_region_share="
             f"{limits.min_region_share:g} of the rows. Lower it, or set max_jumps=0."
+        )
+
+
+def warn_of_pairs_left_out(model: FittedModel, named: list[tuple[int, int]]) -> None:
+    found = {pair.features for output in model.outputs for pair in output.pairs}
+    names = [feature.name for feature in model.binning.features]
+    if left_out := [f"{names[a]} × {names[b]}" for a, b in named if (a, b) not in found]:
+        warnings.warn(
+            f"The model has no effect of {', '.join(left_out)}: within the limits on its size, no "
+            "rectangle there gained enough for its two jumps.",
+            stacklevel=2,
         )
 
 

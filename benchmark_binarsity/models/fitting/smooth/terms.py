@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from ....optim.smooth.evidence import STRONGEST
 from ....optim.smooth.parts import CHAIN, FREE, LEVELS, SHEET, Part
 from ..pair_search import Axis
 from ..pairs import Grid
@@ -16,8 +17,10 @@ MAX_CURVES = 20
 # Along an ordered side, the prior is a random walk of variance 1. Each cell also varies on its own
 # by this much, since ratings and codes are not always truly in order.
 CELL_VARIANCE = 0.05
-# The variance of the cell of missing values, which has no neighbour.
+# The variance of a cell of missing values or of a special value, which has no neighbour.
 MISSING_VARIANCE = 2.0
+# A special value's effect is shrunk as if it had this many more rows at the median's effect.
+SPECIAL_ROWS = 0.25
 _FLAT = np.ones((1, 1))
 
 
@@ -37,6 +40,8 @@ def main_parts(binned: Binned) -> list[Part]:
             continue
         # These variances give the whole effect a variance of about 1.
         group, variances = ("walk", 6 / (size - 1)) if size > 2 else ("switch", 4.0)
+        if binned.is_special[block]:
+            group, variances = FREE, 1 / (SPECIAL_ROWS * STRONGEST)
         is_given = block in binned.settings.cuts
         group, positions = FREE if is_given else group, np.arange(size)
         parts.append(
@@ -67,7 +72,7 @@ class Curves:
     def along(cls, axis: Axis, is_ordered: bool) -> "Curves":
         masses = axis.masses / axis.masses.sum()
         covariance = np.eye(axis.size)
-        if is_ordered and (n_ordered := axis.size - axis.has_missing) > 1:
+        if is_ordered and (n_ordered := axis.size - axis.n_apart) > 1:
             own, steps = masses[:n_ordered] / masses[:n_ordered].sum(), np.arange(n_ordered)
             walk = _centred(np.minimum.outer(steps, steps), own)
             covariance *= MISSING_VARIANCE
