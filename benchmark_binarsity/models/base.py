@@ -17,6 +17,7 @@ from . import parameters, saving
 from .columns.names import check_same_columns, column_names
 from .columns.table import standardise
 from .fitted.model import FittedModel
+from .fitted.python_module import module_source
 from .fitted.sql import DIALECTS
 from .fitting.family import SearchResults
 from .fitting.targets import check_offset
@@ -226,6 +227,29 @@ class BinarsityEstimator(BaseEstimator):
         """
         check_choice(dialect, "dialect", [None, *DIALECTS])
         return fitted_model(self).to_sql(table, dialect)
+
+    def to_python(self) -> str:
+        """The source of a module that scores one row at a time, with only the standard library.
+
+        Returns
+        -------
+        str
+            To be saved as UTF-8. Its `score(row)` takes a dict and gives the log-odds, the mean,
+            the log rate or the log relative hazard; with more than two classes, a dictionary with
+            a score for each. It also has this estimator's `predict`, and any `predict_proba` or
+            `predict_survival`, for one row. Its tables come first, and can be read term by term.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from benchmark_binarsity import BinarsityClassifier
+        >>> X = pd.DataFrame({"age": range(20, 80)})
+        >>> source = BinarsityClassifier().fit(X, X["age"] > 50).to_python()
+        >>> exec(source, module := {})
+        >>> module["score"]({"age": 64}) > 0, module["predict"]({"age": 30})
+        (True, False)
+        """
+        return module_source(fitted_model(self))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as JSON, for `load_model`.
