@@ -9,6 +9,7 @@ import click
 
 from ..core.shell import command_line
 from .console import say, tolerate_any_encoding
+from .exporting import export
 from .model_commands import fit, predict, review
 from .options import FILE, FOLDER, column_roles, file_conventions, fit_command, where_to_run
 from .workspace import SOURCE
@@ -59,6 +60,7 @@ def main() -> None:
 main.add_command(fit)
 main.add_command(predict)
 main.add_command(review)
+main.add_command(export)
 
 
 @main.command()
