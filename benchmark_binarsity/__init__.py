@@ -3,6 +3,7 @@
 from importlib.metadata import version
 
 from .core.operators import prox_binarsity, prox_tv
+from .models.adjusting.adjust import adjust
 from .models.assessment.review import review
 from .models.binarizer import Binarizer
 from .models.cut_points.table import cut_tests
@@ -30,6 +31,7 @@ __all__ = [
     "BinarsityRegressorCV",
     "BinarsitySurvival",
     "BinarsitySurvivalCV",
+    "adjust",
     "cut_stability",
     "cut_tests",
     "effect_intervals",

@@ -16,6 +16,7 @@ from ..core.checks import check_choice
 from . import parameters, saving
 from .columns.names import check_same_columns, column_names
 from .columns.table import standardise
+from .fitted.adjustment import Adjustment
 from .fitted.model import FittedModel
 from .fitted.python_module import module_source
 from .fitted.sql import DIALECTS
@@ -83,6 +84,11 @@ class BinarsityEstimator(BaseEstimator):
     def intercept_(self) -> Any:
         model = fitted_model(self)
         return _read_only(model, [output.intercept for output in model.outputs])
+
+    @property
+    def adjustments_(self) -> tuple[Adjustment, ...]:
+        """A record of each call of `adjust` that led to this model, the earliest first."""
+        return fitted_model(self).adjustments
 
     def effects(self) -> pd.DataFrame:
         """The whole model as a table.

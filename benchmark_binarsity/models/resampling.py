@@ -20,6 +20,24 @@ def rows_of_fit(
 ) -> tuple[Rows, Design]:
     """A fitted estimator's training rows and their codes. Any other rows are refused."""
     model = fitted_model(estimator)
+    if model.adjustments:
+        raise ValueError(
+            "This model was adjusted, and refits to its rows would not repeat that. Intervals, "
+            "tests and the stability of cuts apply to the model as it was fitted: pass that one."
+        )
+    rows, codes = coded_rows(estimator, X, y, sample_weight, exposure, offset)
+    if not are_training_rows(model, rows, codes):
+        raise ValueError(
+            "X, y, sample_weight, exposure and offset must be those that the model was fitted on."
+        )
+    return rows, codes
+
+
+def coded_rows(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, exposure: Any, offset: Any
+) -> tuple[Rows, Design]:
+    """Any rows with a target, checked as a fit checks them, and their codes in the model."""
+    model = fitted_model(estimator)
     if exposure is not None and (model.classes is not None or model.baseline is not None):
         raise ValueError("exposure applies only to regressors with a log link.")
     if (offset is None and model.needs_offset) or (exposure is None and model.has_exposure):
@@ -28,14 +46,10 @@ def rows_of_fit(
         raise ValueError("The model was fitted with no offset, so pass none.")
     codes = model.binning.encode_input(checked_input(estimator, X))
     rows = parameters.training_rows(as_fitted(estimator), X, y, sample_weight, exposure, offset)
-    if not _has_same_totals(model, rows, codes):
-        raise ValueError(
-            "X, y, sample_weight, exposure and offset must be those that the model was fitted on."
-        )
     return rows, codes
 
 
-def _has_same_totals(model: FittedModel, rows: Rows, codes: Design) -> bool:
+def are_training_rows(model: FittedModel, rows: Rows, codes: Design) -> bool:
     if not np.array_equal(np.asarray(rows.classes), np.asarray(model.classes)):
         return False
     if not np.allclose(codes.counts(rows.weights), model.counts):

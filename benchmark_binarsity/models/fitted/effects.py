@@ -31,9 +31,14 @@ def pair_regions(binning: Binning, counts: np.ndarray, pair: PairEffect) -> list
 
 
 def effect_table(
-    binning: Binning, counts: np.ndarray, output: Output, has_exposure: bool = False
+    binning: Binning,
+    counts: np.ndarray,
+    output: Output,
+    has_exposure: bool = False,
+    bases: tuple[int, ...] | None = None,
 ) -> pd.DataFrame:
-    rows, sums = [], []
+    """`bases` has a code of each term's base. Without it, that is the term's largest region."""
+    rows, sums, is_pinned = [], [], []
     totals = _known(output.totals, counts)
     for index, feature in enumerate(binning.features):
         values, sizes = output.effects[binning.span(index)], counts[binning.span(index)]
@@ -41,9 +46,12 @@ def effect_table(
             sums.append(totals[:, binning.starts[index] + region.codes].sum(axis=1))
             numbers = {"effect": values[region.codes[0]], "count": sizes[region.codes].sum()}
             rows.append({"term": feature.name} | _side(feature, region, "") | numbers)
-    for pair in output.pairs:
+            is_pinned.append(bases is not None and bases[index] in region.codes)
+    for index, pair in enumerate(output.pairs, len(binning.features)):
+        base = None if bases is None else divmod(bases[index], pair.effects.shape[1])
         for row, cell in _pair_rows(binning, counts, pair):
             rows.append(row)
+            is_pinned.append(cell == base)
             sums.append(_known(pair.totals, pair.counts)[:, *cell])
     table = pd.DataFrame(rows)
     front = ["term", "region", "effect", "count"]
@@ -51,10 +59,13 @@ def effect_table(
     if not any(feature.special for feature in binning.features):
         table = table.drop(columns=["special", "special_2"], errors="ignore")
     exposure, observed, fitted = np.transpose(sums)
-    table = table.assign(exposure=exposure) if has_exposure else table
+    if has_exposure:
+        table = table.assign(exposure=exposure)
+    elif bases is not None:  # An adjusted model's totals may be over other rows than its counts.
+        table = table.assign(count=exposure)
     with np.errstate(invalid="ignore"):  # a pair's cell can be empty
         table = table.assign(observed=observed / exposure, fitted=fitted / exposure)
-    largest = pd.Series(exposure).groupby(_terms(table)).idxmax()
+    largest = pd.Series(exposure if bases is None else is_pinned).groupby(_terms(table)).idxmax()
     return table.assign(is_base=table.index.isin(largest))
 
 

@@ -12,6 +12,7 @@ from ...core.losses import Loss
 from ...core.threads import thread_map
 from ..bins.binning import Binning
 from . import effects, sql, terms
+from .adjustment import Adjustment
 from .baseline import Baseline
 from .output import Output
 
@@ -33,6 +34,11 @@ class FittedModel:
     family: str = "steps"
     parameters: dict[str, Any] | None = None  # the estimator's, as they were at the fit
     baseline: Baseline | None = None  # of a survival model
+    adjustments: tuple[Adjustment, ...] = ()  # what `adjust` did to it, the earliest first
+    unadjusted: "FittedModel | None" = None  # the model before the first of those
+    # For each output of an adjusted model, a code of each term's base. An edit can merge or split
+    # regions, and a ratio that was set by hand must still be shown against the same base.
+    bases: tuple[tuple[int, ...], ...] | None = None
 
     @property
     def n_jumps(self) -> int:
@@ -73,7 +79,7 @@ class FittedModel:
         return replace(self, binning=binning, counts=self.counts[codes], outputs=tuple(outputs))
 
     def effects(self) -> pd.DataFrame:
-        tables, bases = zip(*map(self._effects_and_base, self.outputs), strict=True)
+        tables, bases = zip(*map(self._effects_and_base, range(len(self.outputs))), strict=True)
         if self.classes is None or len(tables) == 1:
             tables[0].attrs["base"] = bases[0]
             return tables[0]
@@ -82,9 +88,10 @@ class FittedModel:
         table.attrs["base"] = dict(zip(self.classes.tolist(), bases, strict=True))
         return table
 
-    def _effects_and_base(self, output: Output) -> tuple[pd.DataFrame, float]:
+    def _effects_and_base(self, number: int) -> tuple[pd.DataFrame, float]:
         """An output's table against its base regions, and its value where all are at their base."""
-        table = effects.effect_table(self.binning, self.counts, output, self.has_exposure)
+        output, bases = self.outputs[number], self.bases and self.bases[number]
+        table = effects.effect_table(self.binning, self.counts, output, self.has_exposure, bases)
         differences, base = effects.against_base(table)
         base += output.intercept
         if (name := self.loss.comparison) != "difference":

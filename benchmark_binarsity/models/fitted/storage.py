@@ -1,7 +1,7 @@
 """A fitted model as JSON's lists and objects. docs/model-format.md describes them."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, get_args
 
 import numpy as np
@@ -9,12 +9,15 @@ import numpy as np
 from ...core.losses import Logistic, Loss, Softmax
 from ..bins.binning import Binning, Feature
 from ..columns.table import ColumnKind
+from .adjustment import Adjustment, Change
 from .baseline import Baseline
 from .model import FittedModel
 from .output import Output, PairEffect
 
 # What a reader of version 1 knows of a feature. It would refuse any other key beside these.
 _FEATURE_KEYS = ("name", "kind", "edges", "levels", "stand_ins")
+# All that an adjustment can change.
+_ADJUSTED_KEYS = ("outputs", "totals", "baseline")
 
 
 def to_json(model: FittedModel) -> dict[str, Any]:
@@ -45,6 +48,18 @@ def to_json(model: FittedModel) -> dict[str, Any]:
         ],
         # Totals are not stored inside the outputs, where a reader of version 1 would refuse them.
         "totals": [[each.totals, *(pair.totals for pair in each.pairs)] for each in model.outputs],
+        **_adjustments_to_json(model),
+    }
+
+
+def _adjustments_to_json(model: FittedModel) -> dict[str, Any]:
+    if model.unadjusted is None:
+        return {}
+    original = to_json(model.unadjusted)
+    return {
+        "adjustments": [asdict(each) for each in model.adjustments],
+        "bases": model.bases,
+        "unadjusted": {key: original[key] for key in _ADJUSTED_KEYS if key in original},
     }
 
 
@@ -65,6 +80,51 @@ def _with_totals(output: Output, totals: list[Any]) -> Output:
 
 
 def from_json(content: dict[str, Any], loss: Loss) -> FittedModel:
+    model = _model(content, loss)
+    if "adjustments" not in content:
+        return model
+    shared = {key: value for key, value in content.items() if key not in _ADJUSTED_KEYS}
+    original = _model(shared | content["unadjusted"], loss)
+    sizes, original_sizes = _term_sizes(model), _term_sizes(original)
+    _require(sizes == original_sizes, "the unadjusted model has other terms")
+    bases = tuple(tuple(own) for own in content["bases"])
+    for own, of_terms in zip(bases, sizes, strict=True):
+        are_inside = all(map(_is_below, own, of_terms.values()))
+        _require(len(own) == len(of_terms) and are_inside, "bases do not match their terms")
+    records = tuple(_adjustment(sizes, **entry) for entry in content["adjustments"])
+    _require(records, "the list of adjustments is empty")
+    return replace(model, adjustments=records, unadjusted=original, bases=bases)
+
+
+def _term_sizes(model: FittedModel) -> list[dict[tuple[int, ...], int]]:
+    """For each output, the number of each term's codes, by the term's features."""
+    own = {(index,): each.n_codes for index, each in enumerate(model.binning.features)}
+    return [
+        own | {pair.features: pair.effects.size for pair in output.pairs}  # type: ignore[misc]
+        for output in model.outputs
+    ]
+
+
+def _is_below(code: Any, size: int) -> bool:
+    return type(code) is int and 0 <= code < size
+
+
+def _adjustment(sizes: list[dict[tuple[int, ...], int]], changes: Any, **fields: Any) -> Adjustment:
+    def frozen(entry: dict[str, Any]) -> dict[str, Any]:
+        return {key: tuple(each) if type(each) is list else each for key, each in entry.items()}
+
+    record = Adjustment(tuple(Change(**frozen(entry)) for entry in changes), **frozen(fields))
+    _numbers([record.deviance_before, record.deviance_after, record.n_rows, *record.shifts], 1)
+    _require(len(record.shifts) == len(sizes), "an adjustment's shifts do not match the outputs")
+    for change in record.changes:
+        _numbers([change.before, change.after, change.effect_before, change.effect_after], 1)
+        size = _is_below(change.output, len(sizes)) and sizes[change.output].get(change.features, 0)
+        are_inside = all(_is_below(code, size) for code in change.codes)
+        _require(change.codes and are_inside, "a change does not match its term")
+    return record
+
+
+def _model(content: dict[str, Any], loss: Loss) -> FittedModel:
     binning = _binning(content)
     counts = _per_code(binning, [entry["counts"] for entry in content["features"]])
     _require((counts >= 0).all(), "a count is negative")

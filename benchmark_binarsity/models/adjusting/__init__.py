@@ -1,0 +1,1 @@
+"""Setting effects by hand, refitting around them, and rebalancing."""
