@@ -152,6 +152,19 @@ def test_a_float32_on_a_given_cut_is_below_it(scored, trained, is_standard, tmp_
         assert_allclose(scored(model, X.astype(dtype), [kind], is_standard), y, atol=0.01)
 
 
+@pytest.mark.parametrize("options", [{"smooth": True}, {"max_jumps": 12}])
+@pytest.mark.parametrize("stored", ["REAL", "DOUBLE PRECISION"])
+def test_special_values_alone_and_in_pairs(scored, options, stored, rng):
+    X = pd.DataFrame({"a": rng.integers(0, 40, 600) * 1.0, "b": rng.integers(0, 2, 600) * 1.0})
+    y = X["a"] / 10 + 3 * X["b"] * (X["a"] > 20)
+    for first, code in enumerate([-8, 12, -99.9, np.nan]):
+        X.loc[first::20, "a"], X.loc[first + 10 :: 20, "b"] = code, code
+        y[first::10] = first * 5
+    model = BinarsityRegressorCV(special_values=[-8, 12, -99.9], interactions=1, cv=2, **options)
+    assert "a × b" in model.fit(X, y).term_importances()
+    assert_allclose(scored(model, X[:40], [stored] * 2), model.predict(X[:40]), atol=1e-12)
+
+
 def test_a_smooth_model_with_pairs_and_many_levels(scored, rng):
     X = pd.DataFrame(rng.normal(size=(600, 2)), columns=["a", "b"])
     X["town"], X["later"] = rng.choice(list('abcdefghijkl"\\é'), len(X)), np.nan

@@ -115,18 +115,20 @@ class Corners:
         pull = self._masses * sum(map(np.multiply, steps.values(), used)) - self._slopes
         added: list[np.ndarray] = []
         while len(added) < N_NEW and (found := self._best(pull, used + added, log_pairs)):
-            added.append(self._mask(found[1]))
-            yield found
+            # Beside cuts on the same edges, the four corners fit equally well. The search's ridge
+            # picks the one that leaves those cuts least to do, so that they can go.
+            yield from found[:1] if added else found
+            added.append(self._mask(found[0][1]))
         for k in range(len(used)):
-            if found := self._best(pull, used[:k] + used[k + 1 :], log_pairs):
-                yield found
+            yield from self._best(pull, used[:k] + used[k + 1 :], log_pairs)[:1]
 
     def _mask(self, rectangle: Rectangle) -> np.ndarray:
         return np.outer(*map(_Side.in_cells, self._sides, rectangle.sides))
 
     def _best(
         self, pull: np.ndarray, others: Sequence[np.ndarray], log_pairs: float
-    ) -> tuple[float, Rectangle] | None:
+    ) -> list[tuple[float, Rectangle]]:
+        """The best rectangle, and then the other corners at its edges that are allowed."""
         (first, second), fitter, masses = self._sides, self._search.fitter, self._masses
         basis = self._orthonormal(others)
         pull = pull - masses * np.tensordot(np.tensordot(basis, pull), basis, 1)
@@ -134,7 +136,7 @@ class Corners:
         tables = np.array([pull, masses, self._shares, *(basis * masses)])
         tables = tables[:, orders[0]][:, :, orders[1]]
         log_choices = np.add.outer(first.log_choices(), second.log_choices()) + log_pairs
-        best, found = -np.inf, None
+        by_corner = []
         # −1 is the side below an edge, and +1 the side above it.
         for halves in product((-1, 1), repeat=2):
             signs = {first.direction * halves[0], second.direction * halves[1]} - {0}
@@ -145,11 +147,14 @@ class Corners:
             gains = slopes**2 / (2 * curvatures) - self._search.price * log_choices
             is_too_small = np.minimum(shares, 1 - shares) < fitter.blocks.min_share
             gains[is_too_small | (sum(signs) * slopes < 0)] = -np.inf
-            if gains.max() > best:
-                best, edges = gains.max(), np.unravel_index(gains.argmax(), gains.shape)
-                down, across = map(_codes_inside, self._sides, orders, edges, halves)
-                found = Rectangle(self._features, (down, across), sum(signs), log_choices[edges])
-        return None if found is None else (best, found)
+            by_corner.append((gains, halves, sum(signs)))
+        best = np.max([gains for gains, _, _ in by_corner], axis=0)
+        edges, found = np.unravel_index(best.argmax(), best.shape), []
+        for gains, halves, direction in by_corner:
+            down, across = map(_codes_inside, self._sides, orders, edges, halves)
+            rectangle = Rectangle(self._features, (down, across), direction, log_choices[edges])
+            found += [(gains[edges], rectangle)] if gains[edges] > -np.inf else []
+        return sorted(found, key=lambda proposal: -proposal[0])
 
     def _orthonormal(self, rectangles: Sequence[np.ndarray]) -> np.ndarray:
         """Tables that span these rectangles and both features' regions, under the curvatures."""
