@@ -75,7 +75,9 @@ def signal(rng, X):
     flags = [X["age"] > 30, X["share"] > 0.4, X["town"] == "Ayr", X["code"] == 2, X["member"]]
     flags += [X["grade"] > "d", X["joined"] > START + timedelta(1), X["wait"] > timedelta(0, 2)]
     flags = np.array([flag.to_numpy(float, na_value=-1) for flag in flags])
-    return rng.choice([-0.7, 0.7], 8) @ flags + 1.5 * flags[0] * flags[2] + flags[1] * flags[5]
+    # The pairs are strong, so that every family keeps one even on so few rows.
+    pairs = 5 * (flags[0] == flags[2]) + 2 * (flags[1] == flags[5])
+    return rng.choice([-0.7, 0.7], 8) @ flags + pairs
 
 
 def fit(rng, target, family):
@@ -108,6 +110,7 @@ def test_every_family_and_loss_predicts_as_the_library_does(target, family):
     module, X = exported(model), table(rng, 100, is_new=True)
     rows, given = X.to_dict("records"), {"offset": 0.25} if has_offset else {}
     assert module.COLUMNS
+    assert any(output.pairs for output in fitted_model(model).outputs) == (family != "steps")
 
     def results(function, *arguments):
         found = [function(row, *arguments, **given) for row in rows]
