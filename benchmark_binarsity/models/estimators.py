@@ -345,6 +345,8 @@ class BinarsityClassifierCV(Classifier):
         Levels are merged into groups, and each group beyond the first is a jump. α is
         then a ridge on the jumps, and `solver`, `max_iter` and `penalty_weights` play
         no part. Not with `interactions`.
+        A pair is then a few rectangles of two jumps each, and a monotone constraint holds
+        for a feature and its pairs together.
     max_features : int, default=None
         Ask for a small model that uses at most this many features.
     max_regions : int, default=None
@@ -381,8 +383,7 @@ class BinarsityClassifierCV(Classifier):
         free one. It does not bind missing values, and needs at most two classes.
     interactions : int or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects. In a small model, it is a few rectangles of two jumps each, and a monotone
-        constraint holds for a feature and its pairs together.
+        effects.
     class_weight : dict or "balanced", default=None
         As in scikit-learn. It weighs the loss, and not the bins or their counts.
     n_jobs : int, default=None
@@ -535,6 +536,8 @@ class BinarsityRegressorCV(Regressor):
         Levels are merged into groups, and each group beyond the first is a jump. α is
         then a ridge on the jumps, and `solver`, `max_iter` and `penalty_weights` play
         no part. Not with `interactions`.
+        A pair is then a few rectangles of two jumps each, and a monotone constraint holds
+        for a feature and its pairs together.
     max_features : int, default=None
         Ask for a small model that uses at most this many features.
     max_regions : int, default=None
@@ -578,8 +581,7 @@ class BinarsityRegressorCV(Regressor):
         free one. It does not bind missing values, and needs at most two classes.
     interactions : int or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects. In a small model, it is a few rectangles of two jumps each, and a monotone
-        constraint holds for a feature and its pairs together.
+        effects.
     n_jobs : int, default=None
         Threads, over rows, classes or folds. The result does not depend on it.
     verbose : int, default=0

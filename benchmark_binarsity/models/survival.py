@@ -289,6 +289,8 @@ class BinarsitySurvivalCV(SurvivalEstimator):
         Levels are merged into groups, and each group beyond the first is a jump. α is
         then a ridge on the jumps, and `solver`, `max_iter` and `penalty_weights` play
         no part. Not with `interactions`.
+        A pair is then a few rectangles of two jumps each, and a monotone constraint holds
+        for a feature and its pairs together.
     max_features : int, default=None
         Ask for a small model that uses at most this many features.
     max_regions : int, default=None
@@ -323,8 +325,7 @@ class BinarsitySurvivalCV(SurvivalEstimator):
         free one. It does not bind missing values, and needs at most two classes.
     interactions : int or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects. In a small model, it is a few rectangles of two jumps each, and a monotone
-        constraint holds for a feature and its pairs together.
+        effects.
     n_jobs : int, default=None
         Threads, over rows, classes or folds. The result does not depend on it.
     verbose : int, default=0

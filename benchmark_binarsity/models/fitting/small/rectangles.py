@@ -6,6 +6,7 @@ a block of two codes that flags its rows.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def blocks_with(blocks: Blocks, binned: Binned, rectangles: Sequence[Rectangle])
     """To `max_regions`, the rectangles of one pair are the cuts of one more feature."""
     pairs, n_more = [each.features for each in rectangles], len(rectangles)
     inside = [np.average(r.holds(binned.codes), weights=binned.rows.weights) for r in rectangles]
-    more = {
+    more: dict[str, Any] = {
         "starts": blocks.starts[-1] + 2 * np.arange(1, n_more + 1),
         "features": [blocks.features.max() + 1 + pairs.index(pair) for pair in pairs],
         "directions": [each.direction for each in rectangles],
