@@ -1,9 +1,9 @@
 """Each tuned baseline beside its own library's defaults, on the kinds of table that trip them up.
 
-    python benchmarks/baselines.py [--methods ...] [--tables ...] [--splits 5]
+    python benchmarks/baselines.py [--methods ...] [--tables ...] [--splits 5] [--budget 30]
 
 The defaults get what their manuals advise: scaled or one-hot columns where the library needs
-them. The budget is off, so this checks the set-up and not the pacing. A cell is the mean test AUC
+them. Without --budget, this checks the set-up and not the pacing. A cell is the mean test AUC
 or RMSE, ours / the defaults'; ! marks a loss by more than the report's margin.
 """
 
@@ -30,10 +30,12 @@ from benchmark_binarsity.data.simulate import simulate_additive
 from benchmark_binarsity.plugins.budget.clock import Budget
 from benchmark_binarsity.plugins.methods.protocol import Fitted, PredictionProblem
 from benchmark_binarsity.plugins.methods.scores import auc
+from benchmark_binarsity.plugins.methods.table_boosting import TableBoosting
 from benchmark_binarsity.plugins.tasks.multilabel import ESTIMATORS
 from benchmark_binarsity.plugins.tasks.prediction import fit_within_budget
 
 METHODS = ["lasso", "svm", "gam", "random-forest", "gradient-boosting"]
+EXTRAS = {"t-boost": TableBoosting}  # only if --methods names them
 
 
 def levels_table(n_rows: int, n_levels: int) -> Data:
@@ -85,7 +87,22 @@ class DefaultGam:
         return self.gam.predict_mu(self._codes(X).clip(self.low, self.high))
 
 
-def default_predictions(method: str, train: Data, test: Data) -> np.ndarray:
+def default_t_boost(train: Data, test: Data, seed: int) -> np.ndarray:
+    import polars
+    import t_boost
+
+    def as_polars(X: pd.DataFrame) -> Any:
+        levels = dict.fromkeys(X.select_dtypes("category"), "string")
+        return polars.from_pandas(X.astype(levels).rename(columns=str))
+
+    make = t_boost.TBoostClassifier if train.has_classes else t_boost.TBoostRegressor
+    model = make(seed=seed, n_jobs=1).fit(as_polars(train.X), train.y)
+    return (model.predict_proba if train.has_classes else model.predict)(as_polars(test.X))
+
+
+def default_predictions(method: str, train: Data, test: Data, split: int) -> np.ndarray:
+    if method == "t-boost":
+        return default_t_boost(train, test, split)
     if method == "gam":
         return DefaultGam().fit(train.X, train.y, train.has_classes).predict(test.X)
     pairs: dict[str, tuple[Any, Any]] = {
@@ -117,9 +134,10 @@ def default_predictions(method: str, train: Data, test: Data) -> np.ndarray:
     return model.predict_proba(X_test) if train.has_classes else model.predict(X_test)
 
 
-def our_predictions(method: str, train: Data, test: Data, split: int) -> np.ndarray:
-    problem = PredictionProblem(train, budget=np.inf, seed=split)
-    model: Fitted = fit_within_budget(ESTIMATORS[method](), problem, Budget(np.inf))["model"]
+def our_predictions(method: str, train: Data, test: Data, split: int, budget: float) -> np.ndarray:
+    problem = PredictionProblem(train, budget=budget, seed=split)
+    ours = {**ESTIMATORS, **EXTRAS}[method]()
+    model: Fitted = fit_within_budget(ours, problem, Budget(budget))["model"]
     return model.predict(test.X)
 
 
@@ -129,17 +147,17 @@ def score(test: Data, predicted: np.ndarray) -> float:
     return metrics.root_mean_squared_error(test.y, predicted)
 
 
-def cell(method: str, data: Data, n_splits: int) -> str:
+def cell(method: str, data: Data, n_splits: int, budget: float) -> str:
     if method == "gam" and data.kind == "multiclass":
         return "no default"
     scores = []
     for split in range(n_splits):
         train, test = data.split(split)
         try:
-            default = score(test, default_predictions(method, train, test))
+            default = score(test, default_predictions(method, train, test, split))
         except (ValueError, pygam.utils.OptimizationError):  # pyGAM diverges, or meets a new level
             default = np.nan
-        scores.append((score(test, our_predictions(method, train, test, split)), default))
+        scores.append((score(test, our_predictions(method, train, test, split, budget)), default))
     ours, default = np.mean(scores, axis=0)
     loses = ours < default - 0.01 if data.has_classes else ours > 1.01 * default
     return f"{ours:.4g} / {'fails' if np.isnan(default) else f'{default:.4g}'}{' !' * bool(loses)}"
@@ -147,14 +165,15 @@ def cell(method: str, data: Data, n_splits: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--methods", nargs="*", default=METHODS, choices=METHODS)
+    parser.add_argument("--methods", nargs="*", default=METHODS, choices=[*METHODS, *EXTRAS])
     parser.add_argument("--tables", nargs="*", default=list(TABLES), choices=list(TABLES))
     parser.add_argument("--splits", type=int, default=5)
+    parser.add_argument("--budget", type=float, default=np.inf, help="for our set-up, in seconds")
     options = parser.parse_args()
     print("| Table |", " | ".join(options.methods), "|")
     for name in options.tables:
         data = TABLES[name]()
-        cells = [cell(method, data, options.splits) for method in options.methods]
+        cells = [cell(method, data, options.splits, options.budget) for method in options.methods]
         print(f"| {name} |", " | ".join(cells), "|", flush=True)
 
 

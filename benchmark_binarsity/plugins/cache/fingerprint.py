@@ -20,6 +20,7 @@ PEERS = {
     "napkinxc": "napkinxc",
     "tick": "tick",
     "catboost": "catboost",
+    "t_boost": "t-boost",
     "fastsparsegams": "fastsparsegams",
     "sksurv": "scikit-survival",
 }

@@ -41,6 +41,10 @@ def count_regions(estimator: Any) -> float:
         return _table_regions(estimator.effects())
     if hasattr(estimator, "term_scores_"):
         return _ebm_regions(estimator)
+    if hasattr(estimator, "term_tables"):
+        if (tables := estimator.term_tables()) is None:
+            return np.nan
+        return float(max(sum(_cells(table, table.ndim) for table in tables), 1))
     if hasattr(estimator, "booster_"):
         return _lightgbm_leaves(estimator.booster_)
     if hasattr(estimator, "get_tree_leaf_counts"):
@@ -63,16 +67,20 @@ def _table_regions(effects: Any) -> float:
 
 
 def _ebm_regions(ebm: Any) -> float:
-    n_regions, n_outputs = 0, np.size(ebm.intercept_)
-    for features, scores in zip(ebm.term_features_, ebm.term_scores_, strict=True):
-        table = scores[(slice(1, -1),) * len(features)]  # the ends hold missing and unseen values
-        sides = [
-            1 + np.diff(np.moveaxis(table, axis, 0), axis=0).any(tuple(range(1, table.ndim))).sum()
-            for axis in range(len(features))
-        ]
-        if np.prod(sides) > 1:
-            n_regions += n_outputs * int(np.prod(sides))
-    return float(max(n_regions, 1))
+    n_cells = sum(
+        _cells(scores[(slice(1, -1),) * len(features)], len(features))  # ends: missing and unseen
+        for features, scores in zip(ebm.term_features_, ebm.term_scores_, strict=True)
+    )
+    return float(max(np.size(ebm.intercept_) * n_cells, 1))
+
+
+def _cells(table: np.ndarray, n_features: int) -> int:
+    """Once equal neighbouring rows and columns are merged. A constant table has none."""
+    sides = [
+        1 + np.diff(np.moveaxis(table, axis, 0), axis=0).any(tuple(range(1, table.ndim))).sum()
+        for axis in range(n_features)
+    ]
+    return int(np.prod(sides)) if np.prod(sides) > 1 else 0
 
 
 def _lightgbm_leaves(booster: Any) -> float:
