@@ -1,10 +1,11 @@
-# Which method to try first: 40 of TabArena's sets, with three splits of the small ones and one
-# of the others. Sets that BINARSITY_DATA lacks are fetched from OpenML.
+# Which method to try first: 40 of TabArena's sets, with 15 splits of the smallest ones and 3 of
+# the largest. Sets that BINARSITY_DATA lacks are fetched from OpenML.
 objective:
   - binarsity: {task: prediction, budget: 30, n_folds: 5}
 dataset:
   - suite:
       max_rows: 15000
+      splits: enough
       set: [
         airfoil_self_noise, Amazon_employee_access, anneal,
         Another-Dataset-on-used-Fiat-500, bank-marketing, Bank_Customer_Churn,
@@ -31,6 +32,7 @@ solver:
   - constant
   # Extras, which are skipped unless they are installed.
   - catboost
+  - t-boost
   # In 30 s, EBM would have to give up its rounds. With a number of bags, it has no limit on time,
   # and its pairs can take hours on Amazon_employee_access and MIC.
   - ebm: {interactions: [default, 0], bags: 2}

@@ -9,13 +9,25 @@ import pandas as pd
 from sklearn.datasets import fetch_openml
 
 from ..core.checks import check_choice
-from .dataset import OUTER_FOLDS, Data, Kind, Unavailable
+from .dataset import Data, Kind, Unavailable
 from .sources import download_folder, local_path
 
-# TabArena repeats its splits more often on tables below this size, where one split is noisy.
-SMALL_ROWS = 2500
-# The splits of a small table, and of a larger one. "all" is TabArena's protocol: 10 or 3 repeats.
-N_SPLITS = {"few": (OUTER_FOLDS, 1), "all": (10 * OUTER_FOLDS, 3 * OUTER_FOLDS)}
+# The number of splits of a table with fewer than so many rows. Three splits test each row once.
+# A split's noise falls as the root of its test rows, so "enough" gives small tables more of them.
+# "all" makes as many splits as TabArena does, but not the same ones.
+N_SPLITS: dict[str, dict[float, int]] = {
+    "few": {2500: 3, np.inf: 1},
+    "enough": {1000: 15, 2500: 9, 7500: 6, np.inf: 3},
+    "all": {2500: 30, np.inf: 9},
+}
+# Binarsity's defaults were tuned on these: every other set of the `suite` config.
+DEVELOPMENT_SETS = frozenset({
+    "airfoil_self_noise", "anneal", "bank-marketing", "blood-transfusion-service-center",
+    "coil2000_insurance_policies", "credit-g", "customer_satisfaction_in_airline", "Diabetes130US",
+    "E-CommereShippingData", "Food_Delivery_Time", "healthcare_insurance_expenses", "houses",
+    "in_vehicle_coupon_recommendation", "jm1", "maternal_health_risk", "online_shoppers_intention",
+    "polish_companies_bankruptcy", "QSAR_fish_toxicity", "splice", "website_phishing",
+})  # fmt: skip
 
 # Each set's id on OpenML, and its kind of target.
 SUITE: dict[str, tuple[int, Kind]] = {
@@ -86,8 +98,7 @@ def load_suite(name: str, max_rows: int | None = None, splits: str = "few") -> D
     else:
         X, target = _fetch(name)
     data = _as_data(X, target, SUITE[name][1])
-    on_small, on_large = N_SPLITS[splits]
-    n_splits = on_small if len(data) < SMALL_ROWS else on_large
+    n_splits = next(count for rows, count in N_SPLITS[splits].items() if len(data) < rows)
     return replace(data, n_splits=n_splits).limited_to(max_rows)
 
 

@@ -11,7 +11,7 @@ from commands import PREDICTION, ROOT, binarsity, latest_results
 from sklearn.datasets import _openml
 
 from benchmark_binarsity.data.dataset import Unavailable
-from benchmark_binarsity.data.suite import SUITE, _as_data, load_suite
+from benchmark_binarsity.data.suite import DEVELOPMENT_SETS, N_SPLITS, SUITE, _as_data, load_suite
 
 
 @pytest.fixture
@@ -103,8 +103,8 @@ def test_a_set_that_cannot_be_had_says_why(openml):
 def test_the_splits_are_repeated_threefold_cross_validation(frame, tmp_path, monkeypatch):
     lay(tmp_path, anneal=frame, splice=pd.concat([frame] * 11))
     monkeypatch.setenv("BINARSITY_DATA", str(tmp_path))
-    counts = [load_suite(n, 200, s).n_splits for n in ("anneal", "splice") for s in ("few", "all")]
-    assert counts == [3, 30, 1, 9]
+    counts = [load_suite(n, 200, s).n_splits for n in ("anneal", "splice") for s in N_SPLITS]
+    assert counts == [3, 15, 30, 1, 6, 9]
     data = load_suite("anneal")
     splits = [[set(side.X.index) for side in data.split(k)] for k in range(6)]
     assert all(not train & test and len(train | test) == 240 for train, test in splits)
@@ -132,6 +132,15 @@ def test_a_run_makes_each_sets_own_splits_and_ranks_the_methods(frame, tmp_path)
     assert "Log loss" in output
     rows = latest_results(tmp_path / "binarsity-run").query("solver_name == 'binarsity'")
     assert rows.groupby("p_dataset_set").size().to_dict() == {"anneal": 3, "houses": 1}
+
+
+def test_the_quick_config_has_the_same_sets_and_every_other_one_is_for_development():
+    suite, quick = (
+        yaml.safe_load((ROOT / "configs" / f"{name}.yml").read_text())["dataset"][0]["suite"]
+        for name in ("suite", "suite-quick")
+    )
+    assert suite == quick | {"splits": "enough"}
+    assert set(suite["set"][::2]) == DEVELOPMENT_SETS
 
 
 def test_the_docs_credit_every_set():
