@@ -185,18 +185,27 @@ def replay(results: Path, output: Path, jobs: int | None, parallel_config: Path 
 @main.command()
 @_results_argument
 @click.option(
-    "--output", type=click.Path(path_type=Path), help="Default: report.html beside RESULTS."
+    "--output",
+    type=click.Path(),
+    help="The page (.html, or a folder), the leaderboard (.csv, .tex) or a critical-difference "
+    "figure (.pdf, .svg). Default: report.html beside RESULTS.",
 )
-def report(results: Path, output: Path | None) -> None:
+@click.option(
+    "--against",
+    multiple=True,
+    metavar="METHOD",
+    help="Also give each method's error and time over this one's.",
+)
+@click.option("--without", multiple=True, metavar="SET", help="Leave out this data set.")
+@click.option("--log-loss", is_flag=True, help="Rank classes by log loss instead of AUC.")
+@click.option(
+    "--published", type=FILE, help="A CSV file of TabArena's errors, to check the baselines by."
+)
+def report(results: Path, output: str | None, **choices: Any) -> None:
     """Write the report of RESULTS: a result file, or a folder, whose latest one is taken."""
-    from ..report.page import load_results
-    from .saving import latest_results, save_report
+    from .reporting import write_report
 
-    output = output or (results if results.is_dir() else results.parent)
-    output = output if output.suffix.lower() in (".html", ".htm") else output / "report.html"
-    results = latest_results(results)
-    say(f"Results:   {results}")
-    save_report(*load_results(results), results.resolve(), output)
+    write_report(results, output, **choices)
 
 
 @main.command("new-solver")

@@ -1,4 +1,4 @@
-"""A leaderboard, as the terminal, the report and the dashboard all show it."""
+"""A leaderboard, as the terminal, the report, the dashboard and exported files all show it."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,8 @@ class Board:
     numbers: pd.DataFrame
     # Those of `cells` that fit a terminal, if not all do.
     main_columns: list[str] | None = None
+    # Columns of numbers for which a CSV file has room, and the dashboard has not.
+    more_numbers: pd.DataFrame | None = None
 
 
 def labelled(table: pd.DataFrame, name: str = "Method") -> pd.DataFrame:

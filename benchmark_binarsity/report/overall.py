@@ -17,12 +17,13 @@ from .standings import (
     mean_ranks,
     pareto_front,
     relative_errors,
+    sets_won,
     standings,
     typical_cost,
 )
 from .verdict import Answer
 from .views import COST_LABEL, Series, View, front_guide, not_drawn
-from .wording import kilobytes, listed, seconds, whole
+from .wording import kilobytes, listed, ratio, seconds, whole
 
 ALL_SETS = "All sets"
 # Upper limits on the training rows. TabArena's small sets have up to 2,500 rows, two thirds of
@@ -43,6 +44,16 @@ _NO_MEAN_ERROR = "a run gave no result, and no constant ran to stand in for it"
 
 
 @dataclass(frozen=True)
+class SetTables:
+    errors: pd.DataFrame  # (set, split) × methods
+    seconds: pd.DataFrame  # likewise
+    relative: pd.DataFrame  # sets × methods
+    costs: pd.DataFrame  # methods × "cost", "model_bytes" and "regions"
+    sets: pd.DataFrame  # each set's "title", "kind" and "rows", with the rest of its first result
+    limited: pd.Series  # on how many sets the time budget limited each method
+
+
+@dataclass(frozen=True)
 class Overall:
     title: str
     answer: Answer
@@ -51,6 +62,7 @@ class Overall:
     # Tables that are too long for a terminal.
     long_boards: list[Board] = field(default_factory=list)
     objective: str = ""  # the name of the setting whose rows it sums up
+    tables: SetTables | None = None  # where the methods are ranked by an error
 
     @property
     def all_boards(self) -> list[Board]:
@@ -68,15 +80,6 @@ class ErrorMeasure:
     absence: str = "no result"  # what a missing error stands for
 
 
-@dataclass(frozen=True)
-class _Tables:
-    errors: pd.DataFrame  # (set, split) × methods
-    relative: pd.DataFrame  # sets × methods
-    costs: pd.DataFrame  # methods × "cost", "model_bytes" and "regions"
-    sets: pd.DataFrame  # each set's "title", "kind" and "rows"
-    limited: pd.Series  # on how many sets the time budget limited each method
-
-
 def overalls(results: Results, measure: ErrorMeasure) -> Iterator[Overall]:
     """One for each setting of the objective under which several methods ran on several sets."""
     rows = results.task(measure.task)
@@ -92,10 +95,11 @@ def overalls(results: Results, measure: ErrorMeasure) -> Iterator[Overall]:
             boards.insert(1, _breakdown(title, tables, found, groups))
         views = list(_views(title, tables, results.colours))
         by_set = _by_set(title, tables, found)
-        yield Overall(title, _answer(tables, found), boards, views, [by_set], str(objective))
+        answer = _answer(tables, found)
+        yield Overall(title, answer, boards, views, [by_set], str(objective), tables)
 
 
-def _tables(rows: pd.DataFrame, measure: ErrorMeasure) -> _Tables | None:
+def _tables(rows: pd.DataFrame, measure: ErrorMeasure) -> SetTables | None:
     methods = sorted(name for name in rows["solver_name"].unique() if not measure.is_constant(name))
     if len(methods) < 2 or rows["dataset_name"].nunique() < 2:
         return None
@@ -113,10 +117,11 @@ def _tables(rows: pd.DataFrame, measure: ErrorMeasure) -> _Tables | None:
     sets = rows.groupby("dataset_name").head(1).set_index("dataset_name", drop=False).loc[names]
     sets = sets.assign(title=sets.apply(data_title, axis=1))
     limited = held_back(rows).groupby("solver_name")["dataset_name"].nunique()
-    return _Tables(errors, relative_errors(errors, constant), costs, sets, limited)
+    times = spent["cost"].unstack().reindex_like(errors)
+    return SetTables(errors, times, relative_errors(errors, constant), costs, sets, limited)
 
 
-def _answer(tables: _Tables, found: Standings) -> Answer:
+def _answer(tables: SetTables, found: Standings) -> Answer:
     leader, *others = found.elo.index
     relative = geometric_mean(tables.relative)
     figures = f"mean rank {found.mean_rank[leader]:.1f}, Elo {found.elo['rating'][leader]:.0f}"
@@ -136,16 +141,19 @@ def _answer(tables: _Tables, found: Standings) -> Answer:
     return Answer(headline, details, leader, [] if unsure else [leader])
 
 
-def _leaderboard(title: str, tables: _Tables, found: Standings, measure: ErrorMeasure) -> Board:
+def _leaderboard(title: str, tables: SetTables, found: Standings, measure: ErrorMeasure) -> Board:
     order = found.elo.index
     relative, costs = geometric_mean(tables.relative)[order], tables.costs.loc[order]
+    medians, wins = tables.relative.median(skipna=False)[order], sets_won(tables.errors)[order]
     elos = [
         f"{each.rating:.0f} ({each.low:.0f} to {each.high:.0f})" for each in found.elo.itertuples()
     ]
     cells = pd.DataFrame({
         "Mean rank": found.mean_rank.map("{:.2f}".format),
         "Elo": elos,
-        "Error over the best": relative.map(_ratio),
+        "Error over the best": relative.map(ratio),
+        "Median": medians.map(ratio),
+        "Wins": wins.map(str),
         "Time": costs["cost"].map(seconds),
         "Size": costs["model_bytes"].map(kilobytes),
     })  # fmt: skip
@@ -158,20 +166,25 @@ def _leaderboard(title: str, tables: _Tables, found: Standings, measure: ErrorMe
         "Elo, low": found.elo["low"].round(),
         "Elo, high": found.elo["high"].round(),
         "Error": relative,
+        "Median": medians,
+        "Wins": wins,
         "Seconds": costs["cost"],
     })  # fmt: skip
     anchor = ELO_ANCHOR if ELO_ANCHOR in order else "the mean"
     caption = (
         f"{found.n_sets} sets, each counting equally. The error is {measure.meaning}. Elo has "
         f"{anchor} at {ELO_LEVEL}, and a 95% interval from resampling the sets. Error, time and "
-        "size are geometric means. A run with no result ranks last, and takes the worst error "
-        "(at least a constant's), time and size on its split."
+        "size are geometric means. The median is that of the error over the best, and a win is a "
+        "set on which no method has a lower mean error. A run with no result ranks last, and takes "
+        "the worst error (at least a constant's), time and size on its split."
     )
     limits = [_limits(tables, method, measure.absence) for method in order]
-    return Board(title, caption, labelled(cells), limits, labelled(numbers), main)
+    sizes = pd.DataFrame({"kB": costs["model_bytes"] / 1000, "Regions": costs["regions"]})
+    sizes = sizes.reset_index(drop=True)
+    return Board(title, caption, labelled(cells), limits, labelled(numbers), main, sizes)
 
 
-def _limits(tables: _Tables, method: str, absence: str) -> str:
+def _limits(tables: SetTables, method: str, absence: str) -> str:
     n_sets = len(tables.sets)
     n_missed = tables.errors[method].isna().groupby(level=0).any().sum()
     counts = {absence: n_missed, "held back by the time budget": tables.limited.get(method)}
@@ -190,7 +203,9 @@ def _groups(sets: pd.DataFrame) -> dict[str, pd.Index]:
     }
 
 
-def _breakdown(title: str, tables: _Tables, found: Standings, groups: dict[str, pd.Index]) -> Board:
+def _breakdown(
+    title: str, tables: SetTables, found: Standings, groups: dict[str, pd.Index]
+) -> Board:
     order = found.elo.index
     ranks = pd.DataFrame(
         {name: mean_ranks(tables.errors.loc[sets]) for name, sets in groups.items()}
@@ -198,7 +213,7 @@ def _breakdown(title: str, tables: _Tables, found: Standings, groups: dict[str, 
     errors = pd.DataFrame(
         {name: geometric_mean(tables.relative.loc[sets]) for name, sets in groups.items()}
     )
-    cells = ranks.map("{:.1f}".format) + ", " + errors.map(_ratio)
+    cells = ranks.map("{:.1f}".format) + ", " + errors.map(ratio)
     small, medium, _ = SIZES.values()
     caption = (
         "Mean rank, and error over the best. The number of sets is in brackets. Small tables "
@@ -220,14 +235,18 @@ def _wins_board(title: str, found: Standings) -> Board:
     return _plain_board(f"{title}, wins", caption, cells, (100 * wins).round())
 
 
-def _by_set(title: str, tables: _Tables, found: Standings) -> Board:
-    relative = tables.relative[found.elo.index].set_axis(tables.sets["title"].to_numpy())
-    relative = relative.set_axis([f"#{k}" for k in range(1, relative.shape[1] + 1)], axis=1)
-    places = ", ".join(f"#{k} is {name}" for k, name in enumerate(found.elo.index, 1))
-    caption = f"Error over the best on each set. {places}."
-    return _plain_board(
-        f"{title}, each set", caption, relative.map(_ratio), relative.round(3), "Set"
-    )
+def _by_set(title: str, tables: SetTables, found: Standings) -> Board:
+    relative = tables.relative[found.elo.index]
+    return each_set_board(title, "Error over the best", relative, tables.sets)
+
+
+def each_set_board(title: str, meaning: str, ratios: pd.DataFrame, sets: pd.DataFrame) -> Board:
+    """Sets × methods, with the methods numbered, since their names would not fit."""
+    places = ", ".join(f"#{k} is {name}" for k, name in enumerate(ratios, 1))
+    ratios = ratios.reindex(sets.index).set_axis(sets["title"].to_numpy())
+    ratios = ratios.set_axis([f"#{k}" for k in range(1, ratios.shape[1] + 1)], axis=1)
+    caption = f"{meaning} on each set. {places}."
+    return _plain_board(f"{title}, each set", caption, ratios.map(ratio), ratios.round(3), "Set")
 
 
 def _plain_board(
@@ -238,11 +257,7 @@ def _plain_board(
     )
 
 
-def _ratio(value: float) -> str:
-    return "–" if np.isnan(value) else f"{value:.3f}" if value < 10 else f"{value:,.0f}"
-
-
-def _views(title: str, tables: _Tables, colours: dict[str, str]) -> Iterator[View]:
+def _views(title: str, tables: SetTables, colours: dict[str, str]) -> Iterator[View]:
     relative = geometric_mean(tables.relative)
     for name, label, costs in [
         ("time", COST_LABEL, tables.costs["cost"]),

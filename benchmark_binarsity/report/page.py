@@ -12,6 +12,7 @@ from .board import Board
 from .figures import shape_figure, view_figure
 from .limits import limits_summary
 from .next_step import next_steps
+from .peers import Peers
 from .prediction import rank
 from .replays import ReplayCheck
 from .results import Results, data_title, hints_of
@@ -32,9 +33,15 @@ def load_results(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
 
 
 def render_report(frame: pd.DataFrame, journal: dict[str, Any], source: Path | None = None) -> str:
-    """`source` is the result file, for the command that replays it."""
+    """`source` is the result file, for the command that replays it.
+
+    `binarsity report` adds the `Peers` that it was asked for to the journal, as "peers".
+    """
     results, recorded = Results(frame), journal.get("events", [])
-    sections = [_section(results, task, recorded) for task in TASKS if len(results.task(task.name))]
+    peers = journal.get("peers", Peers())
+    sections = [
+        _section(results, task, recorded, peers) for task in TASKS if len(results.task(task.name))
+    ]
     events = [
         {"details": "", "splits": []}
         | event
@@ -57,14 +64,17 @@ def render_report(frame: pd.DataFrame, journal: dict[str, Any], source: Path | N
     )
 
 
-def _section(results: Results, task: TaskRecord, events: list[dict[str, Any]]) -> dict[str, Any]:
+def _section(
+    results: Results, task: TaskRecord, events: list[dict[str, Any]], peers: Peers
+) -> dict[str, Any]:
     cases = dict(results.cases(task.name))
     makers = [make for name, make in task.views.items() if name not in _DASHBOARD_ONLY]
     views = [view for make in makers for view in make(results)]
     blocks, is_open = [], len(cases) <= MAX_SHOWN_CASES
     overalls = task.overall(results)
     for each in overalls:
-        block = _block(each.title, each.all_boards, each.views, each.answer)
+        compared = [board for found in peers.compare(each) for board in found.all_boards]
+        block = _block(each.title, each.all_boards + compared, each.views, each.answer)
         is_shown = len(overalls) <= MAX_SHOWN_CASES
         blocks.append(block | {"is_open": is_shown, "is_headline": is_shown})
     for case in dict.fromkeys(view.case for view in views if view.case not in cases):

@@ -97,6 +97,15 @@ class Results:
                 sentences.append(f"{event['solver']} {status}{where}: {reason}.")
         return sentences
 
+    def unranked(self, task: str, events: list[dict[str, Any]]) -> dict[str, str]:
+        """What became of each of the task's methods that has no result on any set."""
+        ranked = {"every method", *self.task(task)["solver_name"]}
+        return {
+            event["solver"]: event["status"]
+            for event in events
+            if f"task={task}" in event["objective"] and event["solver"] not in ranked
+        }
+
     def cases(self, task: str, by_objective: bool = True) -> Iterator[tuple[str, pd.DataFrame]]:
         """The task's rows for each data set, and for each of the objective's settings."""
         rows = self.task(task)

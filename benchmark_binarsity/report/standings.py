@@ -53,8 +53,21 @@ def standings(errors: pd.DataFrame) -> Standings:
 
 
 def mean_ranks(errors: pd.DataFrame) -> pd.Series:
-    """Runs with no result share the last places."""
-    return set_means(errors.rank(axis=1, na_option="bottom")).mean()
+    return set_ranks(errors).mean()
+
+
+def set_ranks(errors: pd.DataFrame) -> pd.DataFrame:
+    """Sets × methods: the mean of the splits' ranks. Runs with no result share the last places."""
+    return set_means(errors.rank(axis=1, na_option="bottom"))
+
+
+def sets_won(errors: pd.DataFrame) -> pd.Series:
+    """On how many sets each method has the lowest mean error, alone or in a tie.
+
+    A method that lacks a result on one of a set's splits cannot win that set.
+    """
+    means = set_means(errors)
+    return means.eq(means.min(axis=1), axis=0).sum()
 
 
 def set_means(table: pd.DataFrame) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from .board import Board
 from .results import Results, hints_of
 from .tasks import MAX_SHOWN_CASES, TASKS
 from .verdict import Answer
+from .wording import unranked_note
 
 WIDTH = 100
 
@@ -27,24 +28,16 @@ def summary(results: Results, events: list[dict[str, Any]]) -> str:
         # The overall result comes last, so that it stays on the screen.
         for overall in overalls if len(overalls) <= MAX_SHOWN_CASES else ():
             main, *others = overall.boards
-            for board in others:
-                parts += [_table(task.name, board), *_wrapped(board.caption)]
+            parts += [captioned(task.name, board) for board in others]
             parts += [
                 _table(task.name, main),
-                _advice(overall.answer, _unranked(results, task.name, events)),
+                _advice(overall.answer, unranked_note(results.unranked(task.name, events))),
             ]
     return "\n".join(parts)
 
 
-def _unranked(results: Results, task: str, events: list[dict[str, Any]]) -> list[str]:
-    ranked = {"every method", *results.task(task)["solver_name"]}
-    absent = {
-        event["solver"]: event["status"]
-        for event in events
-        if f"task={task}" in event["objective"] and event["solver"] not in ranked
-    }
-    names = [f"{solver} ({status})" for solver, status in absent.items()]
-    return [f"Not ranked, with no result on any set: {', '.join(names)}."] if names else []
+def captioned(task: str, board: Board) -> str:
+    return "\n".join([_table(task, board), *_wrapped(board.caption)])
 
 
 def _advice(answer: Answer, notes: list[str]) -> str:

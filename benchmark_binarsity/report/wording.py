@@ -26,6 +26,10 @@ def number(value: float) -> str:
     return "–" if np.isnan(value) else f"{value:#.4g}" if abs(value) < 1000 else f"{value:,.0f}"
 
 
+def ratio(value: float) -> str:
+    return "–" if np.isnan(value) else f"{value:.3f}" if value < 10 else f"{value:,.0f}"
+
+
 def brief(value: float, sign: str = "") -> str:
     return f"{value + 0.0:{sign}.2g}" if abs(value) < 99 else f"{value:{sign},.0f}"
 
@@ -42,3 +46,8 @@ def over_splits(n_splits: int) -> str:
 def listed(names: Sequence[str], word: str = "and", most: int = 4) -> str:
     names = [*names[: most - 1], f"{len(names) - most + 1} more"] if len(names) > most else names
     return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def unranked_note(statuses: dict[str, str]) -> list[str]:
+    names = [f"{solver} ({status})" for solver, status in statuses.items()]
+    return [f"Not ranked, with no result on any set: {', '.join(names)}."] if names else []

@@ -106,6 +106,8 @@ def test_the_overall_result_is_in_the_terminal_and_heads_the_report():
     assert "error and time: quick and <good>." in overall.answer.details[1]
     main, breakdown, _ = overall.boards
     assert main.cells["Error over the best"].tolist()[:2] == ["1.000", "2.000"]
+    assert main.cells["Median"].tolist() == ["1.000", "2.000", "2.999"]
+    assert main.cells["Wins"].tolist() == ["14", "0", "0"]
     assert main.limits == ["", "", "no result on 1 of 14 sets"]
     groups = ["Binary (7)", "Numbers (7)", "Small (2)", "Medium (5)", "Large (7)"]
     assert list(breakdown.cells)[1:] == groups
