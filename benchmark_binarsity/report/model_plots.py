@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -20,6 +21,8 @@ LINE, DATA, ACCENT = "#1f5fa8", "#dfe3e8", "#c8452c"
 # A heat map's middle is grey, so that a cell with no effect differs from a blank one.
 HEAT = ["#17508f", "#7fb0dc", "#e9e9e6", "#eba082", "#a5321b"]
 _COLOURS = LinearSegmentedColormap.from_list("effect", HEAT)
+# Special values take these in turn. They differ from the steps' blue and the missing values' red.
+SPECIAL = ["#1e7a4c", "#7b4fa3", "#b07d00", "#2a8f9c", "#5a6573"]
 MAX_TICKS = 7
 TITLE_WIDTH = 36
 _BAND: Any = {"alpha": 0.2, "linewidth": 0}
@@ -39,9 +42,11 @@ def plot_effects(
     """Draw each step function over its data's distribution, levels as bars, and pairs as heat maps.
 
     A skewed column is drawn with bins of equal width, and its axis says so. Effects are against
-    each term's average. The features share one scale, and the pairs another. A pair's cell is
-    blank if no training row fell in it, and a bar or cell is hatched if fewer than 30 did. A
-    survival model's effects are labelled as hazard ratios, on a logarithmic axis.
+    each term's average, except that a small model's pair is zero outside its rectangles. Missing
+    values and each special value have a dotted line. The features share one scale, and the pairs
+    another. A pair's cell is blank if no training row fell in it, and a bar or cell is hatched if
+    fewer than 30 did. A survival model's effects are labelled as hazard ratios, on a logarithmic
+    axis.
 
     Parameters
     ----------
@@ -130,13 +135,7 @@ def _draw_steps(axes: Any, shape: Shape) -> None:
     if "low" in shape:
         low, high = ([*shape[key], shape[key][-1]] for key in ("low", "high"))
         axes.fill_between(bounds, low, high, step="post", color=LINE, **_BAND)
-    if shape["missing"] is not None:
-        if "low" in shape:
-            axes.axhspan(
-                shape["table"]["low"][-1], shape["table"]["high"][-1], color=ACCENT, **_BAND
-            )
-        axes.axhline(shape["missing"], color=ACCENT, linestyle=":", label="missing")
-        axes.legend(frameon=False)
+    _draw_values_apart(axes, shape)
     if shape["is_date"]:
         axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(maxticks=MAX_TICKS))
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
@@ -145,6 +144,26 @@ def _draw_steps(axes: Any, shape: Shape) -> None:
     else:
         axes.locator_params(axis="x", nbins=5)
     axes.set(xlabel=shape["axis"], ylabel="effect", xlim=bounds[[0, -1]], ylim=shape["range"])
+
+
+def _draw_values_apart(axes: Any, shape: Shape) -> None:
+    """Special and missing values have no place on the axis, so their lines run its whole width."""
+    table, lines = shape["table"], shape["special"]
+    for position, (line, colour) in enumerate(zip(lines, cycle(SPECIAL))):
+        name = table["names"][line].strip("()")
+        axes.axhline(table["effects"][line], color=colour, linestyle=":", label=name)
+        if "low" in table:  # Several bands of the whole width would hide the steps.
+            place, ends = (
+                1 - 0.03 * (len(lines) - position),
+                [table[k][line] for k in ("low", "high")],
+            )
+            axes.plot([place] * 2, ends, "_-", color=colour, transform=axes.get_yaxis_transform())
+    if table["has_missing"]:
+        if "low" in table:
+            axes.axhspan(table["low"][-1], table["high"][-1], color=ACCENT, **_BAND)
+        axes.axhline(shape["missing"], color=ACCENT, linestyle=":", label="missing")
+    if table["n_apart"]:
+        axes.legend(frameon=False, fontsize="small" if lines else None)
 
 
 def _draw_stability(axes: Any, shape: Shape, cuts: Any, model: Any) -> None:
@@ -196,6 +215,9 @@ def _draw_grid(axes: Any, shape: Shape) -> None:
     thin = np.ma.masked_where(is_empty | ~np.array(shape["thin"]), effects)
     corners = (np.arange(size + 1) - 0.5 for size in effects.shape[::-1])
     axes.pcolor(*corners, thin, hatch="///", facecolor="none", edgecolor="white", linewidth=0)
+    for side, divide in enumerate((axes.axhline, axes.axvline)):
+        if n_apart := shape["n_apart"][side]:
+            divide(effects.shape[side] - n_apart - 0.5, color="black", linewidth=0.8)
     label = "effect"
     if "low" in shape:
         up, across = np.nonzero(is_clear(shape) & ~is_empty)

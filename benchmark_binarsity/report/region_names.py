@@ -37,7 +37,7 @@ def full_name(feature: Feature, region: Region) -> str:
 
 def plain_name(feature: Feature, region: Region, lowest: float | None = None) -> str:
     """A region in words. For a column of whole numbers or days, `lowest` is its lowest value."""
-    if feature.has_levels or region.is_missing(feature):
+    if feature.has_levels or region.is_apart(feature):
         return full_name(feature, region)
     if lowest is not None and (name := _whole_name(feature, region, lowest)):
         return name
@@ -71,6 +71,8 @@ def brief_name(feature: Feature, region: Region, lowest: float | None = None) ->
     """A region in a sentence, where a narrow interval's exact ends would only distract."""
     if region.is_missing(feature):
         return label(feature, region)
+    if (special := region.special(feature)) is not None:
+        return f"the code {repr(special).removesuffix('.0')}"
     if (levels := region.levels(feature)) is not None:
         return listed([f"“{_cut(str(level), 2 * MAX_LABEL)}”" for level in levels], "or")
     ends = region.bounds(feature)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.files import checksum
+from ..core.wording import counted
 from ..models.assessment.drift import LARGE_DRIFT, SOME_DRIFT, has_drifted
 from ..models.assessment.records import Review
 from ..models.assessment.survival.proportional import short_time
@@ -86,7 +87,7 @@ def render_review(model: FittedModel, review: Review, files: ReviewedFiles) -> s
         n_drifted=int(has_drifted(review.drift).sum()),
         limits=(SOME_DRIFT, LARGE_DRIFT),
         open_terms=OPEN_TERMS,
-        facts=_facts(files),
+        facts=_facts(model, files),
         **values,
     )
 
@@ -233,8 +234,14 @@ def _drift_lines(model: FittedModel, drift: pd.DataFrame) -> list[dict[str, Any]
     ]
 
 
-def _facts(files: ReviewedFiles) -> dict[str, str]:
-    return {ROLE_NAMES[role]: name for role, name in files.roles.items()} | {
+def _facts(model: FittedModel, files: ReviewedFiles) -> dict[str, str]:
+    facts = {ROLE_NAMES[role]: name for role, name in files.roles.items()}
+    if model.adjustments:
+        n_edits = sum(len(each.changes) for each in model.adjustments)
+        facts["Adjusted"] = (
+            f"It was rebalanced after its fit, with {counted(n_edits, 'hand edit')}."
+        )
+    return facts | {
         "Model": f"{files.model.name}, with the SHA-256 {checksum(files.model)}",
         "Rows": f"{files.rows.name}, with the SHA-256 {checksum(files.rows)}",
         "How it was read": "; ".join(files.reading_notes),

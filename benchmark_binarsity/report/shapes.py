@@ -7,6 +7,7 @@ without the keys that earlier versions lacked.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ from .region_names import brief_name, full_name, label, mark, plain_name
 from .steps_axis import steps_axis
 
 Shape = dict[str, Any]
+# Further columns, such as the intervals' ends, with a value for each line of `effects()`.
+LineColumns = Mapping[str, np.ndarray]
 
 MAX_BARS = 20
 MAX_LISTED_JUMPS = 100
@@ -37,6 +40,8 @@ BINS_A_NEIGHBOUR = 8
 LEAST_ZOOM = 0.2
 # The colours span the effects of this share of the rows, so a few extreme cells do not dull them.
 COLOURED_ROWS = 0.98
+# A side of a pair with at most this many regions has room to name each one's two ends.
+FEW_CELLS = 8
 
 
 @dataclass(frozen=True)
@@ -51,24 +56,24 @@ class Columns:
 def shapes(estimator: Any, output: int = 0, intervals: pd.DataFrame | None = None) -> list[Shape]:
     """One for each feature and pair, by the spread of its effect over the rows, largest first."""
     model = fitted_model(estimator)
-    ends = None if intervals is None else band_ends(model, intervals)[output]
-    found = output_shapes(model, model.outputs[output], ends, Columns())
+    bands = {} if intervals is None else of_output(model, band_ends(model, intervals), output)
+    found = output_shapes(model, model.outputs[output], bands, Columns())
     share_scales(found)
     return sorted(found, key=lambda shape: -shape["strength"])
 
 
 def output_shapes(
-    model: FittedModel, output: Output, ends: np.ndarray | None, columns: Columns
+    model: FittedModel, output: Output, further: LineColumns, columns: Columns
 ) -> list[Shape]:
-    """The shapes in the model's order, before `share_scales`. `ends` are from `band_ends`.
+    """The shapes in the model's order, before `share_scales`.
 
     Each also has a `table` of all its regions, of which a picture may leave some out.
     """
-    binning, bands, found = model.binning, _Bands(ends), []
+    binning, lines, found = model.binning, _Lines(further), []
     for index, feature in enumerate(binning.features):
         effects, counts = output.effects[binning.span(index)], model.counts[binning.span(index)]
         regions = seen_regions(feature, effects, counts)
-        table = _table(model, output, index, regions, columns) | bands.take(len(regions))
+        table = _table(model, output, index, regions, columns) | lines.take(len(regions))
         shape = _named(feature.name, [index], effects, counts) | {"table": table}
         if feature.has_levels or len(feature.edges) < 2:
             found.append(shape | _bars(feature, effects, regions, table))
@@ -76,14 +81,14 @@ def output_shapes(
             found.append(shape | _steps(feature, effects, counts, table, index in columns.whole))
     for pair in output.pairs:
         shape = _named(pair_name(binning, pair), pair.features, pair.effects, pair.counts)
-        found.append(shape | _grid(model, pair, bands, columns))
+        found.append(shape | _grid(model, pair, lines, columns))
     return found
 
 
 def band_ends(
     model: FittedModel, intervals: pd.DataFrame, against_base: bool = False
-) -> list[np.ndarray]:
-    """For each output, the two ends of each line of `effects()`, on the scale of the link."""
+) -> LineColumns:
+    """The two ends of each line of `effects()`, on the scale of the link."""
     effects, name = model.effects(), model.loss.comparison if against_base else "effect"
     names = [f"{name}_low", f"{name}_high"]
     if not (
@@ -99,36 +104,46 @@ def band_ends(
     if name not in ("effect", "difference"):
         with np.errstate(divide="ignore"):
             ends = np.log(ends)
+    return {"low": ends[:, 0], "high": ends[:, 1]}
+
+
+def of_output(model: FittedModel, columns: LineColumns, number: int) -> LineColumns:
+    """One output's part of columns that have a value for every line of the model's `effects()`."""
     if model.classes is None or len(model.outputs) == 1:
-        return [ends]
-    return [ends[effects["class"] == each] for each in model.classes]
+        return columns
+    is_own = (model.effects()["class"] == model.classes[number]).to_numpy()
+    return {name: values[is_own] for name, values in columns.items()}
 
 
 def against_base(model: FittedModel) -> FittedModel:
-    """The same scores from a model with no pairs, with each feature's base region at zero."""
-    bases = model.effects().query("is_base")["effect"].to_numpy().reshape(len(model.outputs), -1)
-    outputs = (
-        replace(
-            output,
-            intercept=output.intercept + own.sum(),
-            effects=output.effects - np.repeat(own, np.diff(model.binning.starts)),
+    """The same scores, with each term's base region at zero, as in the ratios of `effects()`."""
+    bases = iter(model.effects().query("is_base")["effect"])
+    outputs = []
+    for output in model.outputs:
+        of_features = [next(bases) for _ in model.binning.features]
+        of_pairs = [next(bases) for _ in output.pairs]
+        pairs = zip(output.pairs, of_pairs, strict=True)
+        outputs.append(
+            replace(
+                output,
+                intercept=output.intercept + sum(of_features) + sum(of_pairs),
+                effects=output.effects - np.repeat(of_features, np.diff(model.binning.starts)),
+                pairs=[replace(pair, effects=pair.effects - base) for pair, base in pairs],
+            )
         )
-        for output, own in zip(model.outputs, bases, strict=True)
-    )
     return replace(model, outputs=tuple(outputs))
 
 
-class _Bands:
-    """Hands out one output's intervals, term after term, in the order of `effects()`."""
+class _Lines:
+    """Hands out one output's further columns, term after term, in the order of `effects()`."""
 
-    def __init__(self, ends: np.ndarray | None) -> None:
-        self._rest = ends
+    def __init__(self, columns: LineColumns) -> None:
+        self._columns, self._taken = columns, 0
 
     def take(self, *size: int) -> dict[str, Any]:
-        if self._rest is None:
-            return {}
-        own, self._rest = np.split(self._rest, [np.prod(size)])
-        return {"low": own[:, 0].reshape(size).tolist(), "high": own[:, 1].reshape(size).tolist()}
+        span = slice(self._taken, self._taken + int(np.prod(size)))
+        self._taken = span.stop
+        return {name: each[span].reshape(size).tolist() for name, each in self._columns.items()}
 
 
 def share_scales(found: list[Shape]) -> None:
@@ -163,7 +178,8 @@ def _share_colours(grids: list[Shape]) -> None:
     """The pairs share one scale of colour, from minus its limit to its limit."""
     for shape in grids:
         sizes = np.abs(shape["effects"])
-        most = np.quantile(sizes, COLOURED_ROWS, weights=shape["counts"], method="inverted_cdf")
+        share = 1.0 if shape["is_rectangles"] else COLOURED_ROWS  # each rectangle was paid for
+        most = np.quantile(sizes, share, weights=shape["counts"], method="inverted_cdf")
         shape["own_limit"] = float(most or sizes.max() or 1.0)
     for shape in grids:
         shape["limit"] = max([each["own_limit"] for each in grids if each["strength"]] or [1.0])
@@ -187,10 +203,27 @@ def strongest_shapes(estimator: Any, class_names: Sequence[str] = ()) -> list[Sh
     pairs = [shape for shape in used if shape["type"] == "grid"][:3]
     _share_colours(pairs)
     mains = [shape for shape in used if shape["type"] != "grid"][:12]
+    mains = [part for shape in mains for part in _with_special_bars(shape)]
     drawn = [{key: each[key] for key in each if key != "table"} for each in mains + pairs]
     if lines := whole_table(estimator, classes):
         drawn.append({"type": "table", "lines": lines, "class": "".join(classes[1:])})
     return drawn
+
+
+def _with_special_bars(shape: Shape) -> list[Shape]:
+    """A report draws a number's special values as bars, after its steps."""
+    if not (lines := shape.get("special")):
+        return [shape]
+    table = shape["table"]
+    bars = {
+        "type": "bars",
+        "name": f"{shape['name']}: special values",
+        "axis": "effect",
+        "labels": [table["names"][line] for line in lines],
+        "effects": [table["effects"][line] for line in lines],
+        "shares": [table["counts"][line] / sum(table["counts"]) for line in lines],
+    }
+    return [shape, {key: shape[key] for key in ("range", "class") if key in shape} | bars]
 
 
 def whole_table(estimator: Any, classes: list[str]) -> list[list[Any]]:
@@ -208,7 +241,26 @@ def whole_table(estimator: Any, classes: list[str]) -> list[list[Any]]:
             for region in seen_regions(feature, effects, counts) if effects.any() else ():
                 effect, share = effects[region.codes[0]], counts[region.codes].sum() / n_rows
                 lines.append([feature.name + whose, full_name(feature, region), effect, share])
+        for pair in output.pairs:
+            name = pair_name(model.binning, pair) + whose
+            cells = _cell_lines(model, pair)
+            lines += [[name, region, effect, count / n_rows] for region, effect, count in cells]
     return lines
+
+
+def _cell_lines(model: FittedModel, pair: PairEffect) -> list[tuple[str, float, float]]:
+    """The name, the effect and the count of each cell that has an effect."""
+    sides = [
+        [(full_name(model.binning.features[index], r), cells[r.codes[0]]) for r in regions]
+        for index, cells, regions in zip(
+            pair.features, pair.cells, pair_regions(model.binning, model.counts, pair), strict=True
+        )
+    ]
+    return [
+        (f"{first} × {second}", float(pair.effects[row, column]), float(pair.counts[row, column]))
+        for (first, row), (second, column) in product(*sides)
+        if pair.effects[row, column]
+    ]
 
 
 def _named(name: str, features: Sequence[int], effects: np.ndarray, counts: np.ndarray) -> Shape:
@@ -235,12 +287,15 @@ def _table(
     if output.totals is not None:
         sizes, observed, fitted = map(summed, output.totals)
         # The mean of a few rows says little, and that of one row would give its target away.
-        divisors = np.where(counts < columns.few_rows, np.nan, sizes)
+        # An adjusted model's totals are of the rows that it was adjusted on, which may be fewer.
+        measured = counts if model.has_exposure else sizes
+        divisors = np.where((measured < columns.few_rows) | (sizes == 0), np.nan, sizes)
         table |= {
             "observed": (observed / divisors).tolist(),
             "fitted": (fitted / divisors).tolist(),
         }
         table |= {"exposure": sizes.tolist()} if model.has_exposure else {}
+        table |= {"measured": sizes.tolist()} if model.baseline is not None else {}
     return table
 
 
@@ -251,8 +306,14 @@ def _side(feature: Feature, regions: list[Region], lowest: float | None) -> dict
         "names": [plain_name(feature, region, lowest) for region in regions],
         "brief_names": [brief_name(feature, region, lowest) for region in regions],
         "has_missing": regions[-1].is_missing(feature),
+        "n_apart": _n_apart(feature, regions),
         "line_of_code": [lines.get(code) for code in range(feature.n_codes)],
     }
+
+
+def _n_apart(feature: Feature, regions: list[Region]) -> int:
+    """How many of the last regions hold special or missing values, and so have no neighbours."""
+    return sum(region.is_apart(feature) for region in regions)
 
 
 def _with_neighbours(
@@ -266,11 +327,9 @@ def _with_neighbours(
     """The rows on which each region's effect rests. Only a smooth curve borrows its neighbours'."""
     if model.family != "smooth" or feature.has_levels:
         return counts
-    ordered, missing = np.split(counts, [len(regions) - regions[-1].is_missing(feature)], axis)
+    ordered, apart = np.split(counts, [len(regions) - _n_apart(feature, regions)], axis)
     window = np.ones(2 * min(reach, len(regions) // BINS_A_NEIGHBOUR) + 1)
-    return np.concatenate(
-        [ndimage.convolve1d(ordered, window, axis, mode="constant"), missing], axis
-    )
+    return np.concatenate([ndimage.convolve1d(ordered, window, axis, mode="constant"), apart], axis)
 
 
 def _picked(table: dict[str, Any], lines: Sequence[int | None]) -> dict[str, Any]:
@@ -290,7 +349,7 @@ def _steps(
     table: dict[str, Any],
     is_whole: bool,
 ) -> Shape:
-    regions = fuse(feature, effects)[:-1]
+    regions = fuse(feature, effects)[: -len(feature.codes_apart)]
     firsts = [int(region.codes[0]) for region in regions]
     # A region between given edges can be empty. It has an effect, but no line in the table.
     lines = [table["line_of_code"][first] for first in firsts]
@@ -299,6 +358,8 @@ def _steps(
         "effects": effects[firsts].tolist(),
         "regions": [describe(feature, region) for region in regions],
         "missing": float(effects[feature.n_bins]) if counts[feature.n_bins] else None,
+        # The lines of the special values that training had.
+        "special": [table["line_of_code"][k] for k in feature.codes_apart[1:] if counts[k]],
     }
     if is_whole and feature.kind == "number" and not (feature.edges % 1).any():
         # A step drawn on a value would not show which side has it.
@@ -332,7 +393,7 @@ def _bars(
     }
 
 
-def _grid(model: FittedModel, pair: PairEffect, bands: _Bands, columns: Columns) -> Shape:
+def _grid(model: FittedModel, pair: PairEffect, lines: _Lines, columns: Columns) -> Shape:
     features = [model.binning.features[index] for index in pair.features]
     regions = pair_regions(model.binning, model.counts, pair)
     sides = list(zip(features, regions, map(columns.whole.get, pair.features), strict=True))
@@ -342,12 +403,14 @@ def _grid(model: FittedModel, pair: PairEffect, bands: _Bands, columns: Columns)
     counts = support = pair.counts[cells]
     for axis, (feature, side, _) in enumerate(sides):
         support = _with_neighbours(support, axis, SMOOTHED_CELLS, model, feature, side)
-    return bands.take(*counts.shape) | {
+    return lines.take(*counts.shape) | {
         "type": "grid",
         "is_ordered": [feature.is_ordered for feature in features],
+        "n_apart": [_n_apart(feature, side) for feature, side, _ in sides],
+        "is_rectangles": model.family == "small",
         "axes": [feature.name for feature in features],
         "labels": [[label(feature, r) for r in side] for feature, side, _ in sides],
-        "marks": [[mark(feature, r, lowest) for r in side] for feature, side, lowest in sides],
+        "marks": [_marks(*side) for side in sides],
         "table": {"sides": [_side(*side) for side in sides]},
         "effects": pair.effects[cells].tolist(),
         "counts": counts.tolist(),
@@ -355,11 +418,24 @@ def _grid(model: FittedModel, pair: PairEffect, bands: _Bands, columns: Columns)
     }
 
 
+def _marks(feature: Feature, regions: list[Region], lowest: float | None) -> list[str]:
+    """The middle of a wide region would pass for its only value, so few regions keep their ends."""
+    is_few = len(regions) - _n_apart(feature, regions) <= FEW_CELLS
+    if is_few and feature.kind == "number":
+        return [brief_name(feature, r, lowest) for r in regions if not r.is_apart(feature)] + [
+            label(feature, r) for r in regions if r.is_apart(feature)
+        ]
+    return [mark(feature, region, lowest) for region in regions]
+
+
 def grid_ticks(shape: Shape, side: int, n_ticks: int) -> tuple[list[int], list[str]]:
-    """A few labels tell the rest of an ordered side. Unordered levels need one each."""
+    """A few labels tell the rest of an ordered side. Levels and values apart need one each."""
     labels = (shape.get("marks") or shape["labels"])[side]
-    spread = np.linspace(0, len(labels) - 1, n_ticks if shape["is_ordered"][side] else len(labels))
-    ticks = np.unique(spread.round().astype(int)).tolist()
+    n_ordered = (len(labels) - shape.get("n_apart", [0, 0])[side]) * shape["is_ordered"][side]
+    # The last ordered label would run into the first of those apart.
+    is_alone = n_ordered == len(labels) or n_ordered <= n_ticks
+    spread = np.linspace(0, n_ordered - 1, min(n_ticks, n_ordered), endpoint=is_alone)
+    ticks = [*np.unique(spread.round().astype(int)).tolist(), *range(n_ordered, len(labels))]
     return ticks, [labels[tick] for tick in ticks]
 
 

@@ -16,7 +16,6 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose
-from playwright.sync_api import sync_playwright
 from sklearn.exceptions import ConvergenceWarning
 from statsmodels.duration.survfunc import SurvfuncRight
 
@@ -34,37 +33,6 @@ pytestmark = pytest.mark.xdist_group("browser")
 @pytest.fixture(autouse=True)
 def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-quic"]
-        )
-
-
-@pytest.fixture(scope="module")
-def tab(browser):
-    return browser.new_context(offline=True).new_page()
-
-
-@pytest.fixture
-def show(tab):
-    """Opens the page that was written last. Any error in its scripts fails the test."""
-    errors = []
-    tab.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    tab.on("pageerror", lambda error: errors.append(str(error)))
-
-    def opened(width=1280):
-        tab.set_viewport_size({"width": width, "height": 800})
-        tab.goto(Path("model.html").resolve().as_uri())
-        return tab
-
-    yield opened
-    assert not errors
 
 
 @pytest.fixture
@@ -245,7 +213,7 @@ def test_terms_one_at_a_time_on_a_phone(X, signal, rng, show):
         if name != names[-1]:
             page.click("#next")
     page.select_option("#term-choice", index=names.index("age"))
-    assert "As age increases, the model raises the prediction of y" in page.inner_text("#term")
+    assert "As age increases, this term raises the prediction of y" in page.inner_text("#term")
     page.click("#term .related a")
     assert page.inner_text("#term h3") == "age × town"
     assert re.search(r"where age is \d+ or more and town is “Paris, TX”", page.inner_text("#term"))

@@ -10,6 +10,7 @@ from benchmark_binarsity import (
     BinarsityClassifier,
     BinarsityClassifierCV,
     BinarsityRegressor,
+    BinarsityRegressorCV,
     BinarsitySurvival,
 )
 from benchmark_binarsity.report import illustrations, plot_effects, plot_path
@@ -197,3 +198,29 @@ def test_a_survival_models_ticks_are_hazard_ratios(rng):
         assert axis.get_label_text() == "hazard ratio" and len(ratios) > 2
         assert_allclose(np.exp(axis.get_ticklocs()), ratios)
     plt.close("all")
+
+
+def test_special_values_are_drawn_apart_and_a_small_models_table_has_its_pair(rng):
+    score = np.where(rng.random(2000) < 0.2, rng.choice([-8, -7], 2000), rng.integers(9, size=2000))
+    X = pd.DataFrame({"score": score, "age": rng.integers(6, size=2000)})
+    y = 3 * (score == -8) + (score > 4) + 2 * ((score > 6) & (X["age"] > 3)) + rng.random(2000)
+    codes = {"score": [-8, -7]}
+    model = BinarsityRegressorCV(max_jumps=6, special_values=codes, interactions=[(0, 1)], cv=2)
+    effects = model.fit(X, y).effects()
+    own = effects.query("term == 'score'")
+    special = own.dropna(subset="special")["effect"].tolist()
+    steps, grid, _ = plot_effects(model, ["score", "score × age"]).axes
+    assert_allclose(steps.patches[0].get_data().values, own["effect"][:-2])
+    drawn = {line.get_label(): line.get_ydata()[0] for line in steps.lines[1:]}
+    assert drawn == dict(zip(["special -8", "special -7"], special, strict=True))
+    assert [each.get_text() for each in grid.get_yticklabels()][-2:] == [
+        "(special -8)",
+        "(special -7)",
+    ]
+    plt.close("all")
+    *stored, table = json.loads(json.dumps(strongest_shapes(model)))
+    figures = {shape["name"]: shape_figure(shape) for shape in stored}
+    assert_allclose(figures["score: special values"].data[0].x, special)
+    cells = effects.query("term == 'score × age' and effect != 0")
+    listed = [line[2] for line in table["lines"] if line[0] == "score × age"]
+    assert listed == cells["effect"].tolist() != []

@@ -10,6 +10,7 @@ from ...models.bins.binning import Feature
 from ...models.columns.table import NO_ZONE
 from ...models.fitted.model import FittedModel
 from ...models.fitted.output import Output
+from ...models.scorecard.card import Scorecard
 from ..region_names import SECONDS_A_DAY, quoted
 from .curves import baseline_at_ticks
 from .record import FitRecord
@@ -17,7 +18,11 @@ from .terms import Term, as_numbers, present_numbers
 
 
 def calculator(
-    model: FittedModel, record: FitRecord, terms: list[Term], n_examples: int
+    model: FittedModel,
+    record: FitRecord,
+    terms: list[Term],
+    card: Scorecard | None,
+    n_examples: int,
 ) -> dict[str, Any]:
     """It names only the columns in use. A row holds the text of each number, and levels' codes."""
     source = model.source or {}
@@ -29,22 +34,46 @@ def calculator(
         "typical": {index: _typical(model, record.data.X, index) for index in used},
         "examples": _examples(model, record, used, n_examples),
         "baseline": baseline_at_ticks(model, record),
+        "card": card and _card(card, terms, used),
+    }
+
+
+def _card(card: Scorecard, terms: list[Term], used: list[int]) -> dict[str, Any]:
+    """The look-ups in whole points, and what it takes to find a row's reasons."""
+    keys = [frozenset([index]) for index in card.losses.features]
+    keys += [frozenset(pair.features) for pair in card.losses.pairs]
+    return _look_ups(card.model, card.output, terms) | {
+        "seen": {
+            index: np.flatnonzero(card.model.counts[card.model.binning.span(index)]).tolist()
+            for index in used
+        },
+        # In the order that settles equal losses.
+        "reasons": [
+            {"name": name, "features": sorted(map(int, key))}
+            for name, key in zip(card.losses.terms, keys, strict=True)
+            if key.issubset(used)
+        ],
     }
 
 
 def _column(model: FittedModel, index: int) -> dict[str, Any]:
-    feature = model.binning.features[index]
+    feature, counts = model.binning.features[index], model.counts[model.binning.span(index)]
     column = {
         "name": feature.name,
         "kind": feature.kind,
         "is_zoned": feature.zone not in (None, NO_ZONE),
         "has_given_cuts": feature.has_given_cuts,
         "missing_code": feature.n_bins,
-        "had_missing": bool(model.counts[model.binning.span(index)][feature.n_bins]),
+        "new_codes": [code for code in range(feature.n_bins, feature.n_codes) if not counts[code]],
     }
     if feature.has_levels:
         return column | {"levels": [quoted(level) for level in feature.levels]}
-    return column | {"edges": feature.edges.tolist()}
+    return column | {
+        "edges": feature.edges.tolist(),
+        "special": feature.special,
+        # Values whose code is not that of the bin around them. A later one overrules an earlier.
+        "exact": [*feature.float32_cuts(), *feature.special_codes()],
+    }
 
 
 def _look_ups(model: FittedModel, output: Output, terms: list[Term]) -> dict[str, Any]:

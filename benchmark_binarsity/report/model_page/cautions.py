@@ -7,6 +7,7 @@ from typing import Literal
 from sklearn.exceptions import ConvergenceWarning
 
 from ...data.hints import find_identifiers, find_leaks
+from ...models.assessment.records import Review
 from ...models.assessment.survival.proportional import NonProportionalHazardsWarning
 from ...models.fitted.model import FittedModel
 from ...models.fitting.aggregation import AmbiguousWeightsWarning
@@ -48,15 +49,16 @@ def find_cautions(model: FittedModel, record: FitRecord, terms: list[Term]) -> l
         *_of_leaks(model, record, terms),
         *_of_the_fit(model, record),
         *_of_totals(model),
-        *_of_proportionality(model, record),
+        *_of_proportionality(model, record.review),
+        *_of_broken_constraints(model),
     ]
-    if record.review.has_learned:
+    if record.review is None or record.review.has_learned:
         cautions += _of_stand_ins(model, record, terms)
     return sorted(cautions, key=lambda each: each.severity != "alarm")
 
 
 def _of_the_scores(model: FittedModel, record: FitRecord, terms: list[Term]) -> Iterator[Caution]:
-    if not record.review.has_learned:
+    if record.review is not None and not record.review.has_learned:
         baseline = "the offset alone" if record.offset is not None else "one value for every row"
         rival = f"predicting {baseline}"
         if model.baseline is not None:
@@ -72,20 +74,34 @@ def _of_the_scores(model: FittedModel, record: FitRecord, terms: list[Term]) -> 
             else f"No column has an effect, so the model predicts {baseline}."
         )
         yield Caution("alarm", "Nothing was learned.", text)
-    yield from _as_in_a_review(model, record, "weak_evidence")
-    yield from _as_in_a_review(model, record, "few_observations")
+    yield from _as_in_a_review(model, record.review, "weak_evidence")
+    yield from _as_in_a_review(model, record.review, "few_observations")
 
 
-def _as_in_a_review(model: FittedModel, record: FitRecord, kind: str) -> Iterator[Caution]:
-    findings = tuple(each for each in record.review.warnings if each.kind == kind)
-    for notice in notices(model, replace(record.review, warnings=findings)):
+def _as_in_a_review(model: FittedModel, review: Review | None, kind: str) -> Iterator[Caution]:
+    if review is None:
+        return
+    findings = tuple(each for each in review.warnings if each.kind == kind)
+    for notice in notices(model, replace(review, warnings=findings)):
         yield Caution("caution", notice.title, notice.text)
 
 
-def _of_proportionality(model: FittedModel, record: FitRecord) -> Iterator[Caution]:
-    names = {each.subject for each in record.review.warnings if each.kind == "not_proportional"}
+def _of_broken_constraints(model: FittedModel) -> Iterator[Caution]:
+    if model.adjustments and (names := model.adjustments[-1].broken_constraints):
+        yield Caution(
+            "caution",
+            f"The hand edits break the monotone constraint on {listed(names, most=MAX_NAMED)}.",
+            "For some rows, the prediction now goes the way that the fit ruled out.",
+            tuple(k for k, each in enumerate(model.binning.features) if each.name in names),
+            "not monotone",
+        )
+
+
+def _of_proportionality(model: FittedModel, review: Review | None) -> Iterator[Caution]:
+    findings = review.warnings if review else ()
+    names = {each.subject for each in findings if each.kind == "not_proportional"}
     features = tuple(k for k, each in enumerate(model.binning.features) if each.name in names)
-    for caution in _as_in_a_review(model, record, "not_proportional"):
+    for caution in _as_in_a_review(model, review, "not_proportional"):
         yield replace(caution, features=features, tag="changes over time")
 
 
@@ -126,7 +142,7 @@ def _of_leaks(model: FittedModel, record: FitRecord, terms: list[Term]) -> Itera
             "possible leak",
         )
     else:
-        yield from _as_in_a_review(model, record, "nearly_perfect")
+        yield from _as_in_a_review(model, record.review, "nearly_perfect")
     for name in find_identifiers(record.data, source.get("time")):
         if name in used and name not in leaks and not record.aggregation:
             yield Caution(
@@ -156,7 +172,8 @@ def _of_totals(model: FittedModel) -> Iterator[Caution]:
         return
     name = max(ratios, key=lambda name: abs(ratios[name] - 1))
     ratio = ratios[name]
-    text = f"Over the training rows, the fitted {name} sum to {ratio:.1%} of the observed total."
+    rows = "the rows that it was adjusted on" if model.adjustments else "the training rows"
+    text = f"Over {rows}, the fitted {name} sum to {ratio:.1%} of the observed total."
     if model.classes is None:
         text += f" To rebalance them, multiply every prediction by {1 / ratio:.4f}."
     elif len(ratios) > 1:

@@ -24,8 +24,13 @@ _SHAPE_NAMES = {
 }
 
 
-def cut_sentences(model: FittedModel, tests: pd.DataFrame, index: int, output: int) -> list[str]:
-    """For one feature. `tests` is the table of `cut_tests`."""
+def cut_sentences(
+    model: FittedModel, tests: pd.DataFrame, features: frozenset[int], output: int
+) -> list[str]:
+    """For one term. `tests` is the table of `cut_tests`."""
+    if len(features) == 2:
+        return ["The edges of a pair have no p-values."]
+    (index,) = features
     feature = model.binning.features[index]
     cuts = tests[tests["term"] == feature.name]
     if "class" in cuts and model.classes is not None:

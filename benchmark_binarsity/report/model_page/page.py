@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from ...models.assessment.records import Review
 from ...models.base import fitted_model
 from ...models.fitted.model import FittedModel
+from ...models.scorecard.card import card_of
 from ..model_plots import HEAT
 from ..review_charts import DiagonalChart, calibration_chart, survival_chart
 from ..review_wording import horizon_name, level_name, score_lines
@@ -17,6 +19,8 @@ from . import facts
 from .calculator import calculator
 from .cautions import Caution, find_cautions
 from .curves import region_curves
+from .edits import edit_rounds
+from .filing import filing, scale_in_words
 from .pictures import picture
 from .record import FitRecord, Provenance
 from .scale import Scale, scale_of
@@ -39,16 +43,24 @@ class Page:
 def model_page(
     estimator: Any, record: FitRecord, provenance: Provenance, n_examples: int = 0
 ) -> Page:
-    """The page of an estimator that was fitted to a file. It holds `n_examples` training rows."""
+    """The page of an estimator that was fitted to a file. It holds `n_examples` training rows.
+
+    Of an adjusted model's `record`, the held-out review, the intervals and the tests are left out,
+    since only the model as it was fitted can have them.
+    """
     model = fitted_model(estimator)
+    if model.adjustments:
+        record = replace(record, review=None, intervals=None, cut_tests=None)
+    card = card_of(model) if "scorecard" in (model.source or {}) else None
     scale, columns = scale_of(model), describe_columns(model, record)
     shown = against_base(model) if scale.is_against_base else model
-    terms = find_terms(model, shown, record, scale, columns)
+    terms = find_terms(model, shown, record, scale, columns, card)
     cautions, tables = (
         find_cautions(model, record, terms),
-        calculator(shown, record, terms, n_examples),
+        calculator(shown, record, terms, card, n_examples),
     )
-    room = max(MOST_BYTES - len(json.dumps(tables)), LEAST_PICTURE_BYTES)
+    filed = filing(shown, terms, scale, columns, card)
+    room = max(MOST_BYTES - len(json.dumps(tables)) - len(repr(filed)), LEAST_PICTURE_BYTES)
     curves = region_curves(model, record, terms)
     pictured = (
         _pictured(term, terms, scale, cautions) | {"curves": curves.get(term.number)}
@@ -62,11 +74,16 @@ def model_page(
         "n_drawn": len(drawn),
         "calculator": tables,
     }
+    review = record.review
     html = render(
         "model.html",
         summary=summarise(model, record, scale, terms),
         cautions=cautions,
-        has_learned=record.review.has_learned,
+        has_learned=review is None or review.has_learned,
+        edits=edit_rounds(model, scale),
+        filing=filed,
+        card=card and scale_in_words(card),
+        has_rectangles=model.family == "small" and any(term.is_pair for term in terms),
         scale=scale,
         classes=data["classes"],
         terms=terms,
@@ -75,10 +92,10 @@ def model_page(
         has_pairs=any(term.is_pair for term in terms),
         unused=listed(unused, most=MOST_UNUSED_NAMES),
         n_examples=min(n_examples, len(record.data)),
-        level=level_name(record.review),
-        scores=score_lines(model, record.review),
-        calibrations=_calibrations(model, record) if terms else [],
-        horizon=horizon_name(record.review),
+        level=data["level"],
+        scores=score_lines(model, review) if review else [],
+        calibrations=_calibrations(model, review) if review and terms else [],
+        horizon=review and horizon_name(review),
         rules=facts.rules(model, record, scale, columns.few_rows),
         origins=facts.origins(estimator, provenance),
         provenance=provenance,
@@ -109,7 +126,9 @@ def _for_the_script(model: FittedModel, record: FitRecord, scale: Scale) -> dict
         "is_against_base": scale.is_against_base,
         "decimals": scale.decimals,
         "classes": classes,
-        "level": level_name(record.review),
+        "level": record.review and level_name(record.review),
+        "is_small": model.family == "small",
+        "measured_rows": "rows in the last adjustment" if model.adjustments else "training rows",
         "heat": HEAT,
         "size_name": "Weight" if is_weighted else "Rows",
         "start_name": f"Every term at its {'base' if scale.is_against_base else 'average'}",
@@ -138,7 +157,8 @@ def _pictured(
         "size": scale.size(term.importance),
         "sentences": term.sentences,
         "cut_texts": term.cut_texts,
-        "tags": [(each.severity, each.tag) for each in cautions if each.marks(term)],
+        "tags": [(each.severity, each.tag) for each in cautions if each.marks(term)]
+        + [("edited", "edited")] * term.is_edited,
         "related": [
             other.number
             for other in terms
@@ -147,12 +167,12 @@ def _pictured(
     }
 
 
-def _calibrations(model: FittedModel, record: FitRecord) -> list[tuple[Any, DiagonalChart]]:
+def _calibrations(model: FittedModel, review: Review) -> list[tuple[Any, DiagonalChart]]:
     """With several classes, those of the commonest."""
-    table, has_classes = record.review.calibration, model.classes is not None
+    table, has_classes = review.calibration, model.classes is not None
     assert table is not None
     if model.baseline is not None:
-        return [(None, survival_chart(table, horizon_name(record.review)))]
+        return [(None, survival_chart(table, horizon_name(review)))]
     unit = "share" if has_classes else "rate" if model.has_exposure else "mean"
     if "class" not in table:
         return [(None, calibration_chart(table, unit, has_classes))]

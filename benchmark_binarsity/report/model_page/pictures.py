@@ -19,7 +19,7 @@ N_TICKS = 7
 _RATIOS = [1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8], [1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1, 3], [1]
 # Places on an axis keep all their digits, since those of dates differ only in the last.
 _PLACES = {"bounds", "bars", "ticks"}
-_UNUSED = {"regions", "described", "groups", "range", "own_limit", "strength"}
+_UNUSED = {"regions", "described", "groups", "range", "own_limit", "strength", "missing", "special"}
 
 
 def picture(shape: Shape, scale: Scale) -> Shape:

@@ -23,8 +23,10 @@ class Provenance:
 
 @dataclass(frozen=True)
 class FitRecord:
+    """For an adjusted model, the rows are those that it was last adjusted on."""
+
     data: Data
-    review: Review  # on held-out rows
+    review: Review | None = None  # on held-out rows; an adjusted model has none
     intervals: pd.DataFrame | None = None  # from `effect_intervals`
     weights: np.ndarray | None = None
     offset: np.ndarray | None = None

@@ -12,6 +12,8 @@ Rule = Literal["sum", "product", "hazard", "odds", "rescaled_odds", "softmax"]
 
 # A difference shows this many digits of the model's largest.
 DIGITS = 4
+# With this many, a product of forty rounded ratios is still right to 0.2% at the very worst.
+FILED_DIGITS = 5
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,18 @@ class Scale:
             return f"×{_three_digits(np.exp(value))}"
         return f"{'−' if value < 0 else '+'}{abs(value):,.{max(self.decimals - 1, 0)}f}"
 
+    def filed_start(self, score: float) -> str:
+        """A score as what it stands for, with enough digits to score a row by hand."""
+        if not self.is_ratio:
+            return f"{score:z,.{self.decimals + FILED_DIGITS - DIGITS}f}".replace("-", "−")
+        power = np.floor(score / np.log(10) + 1e-9)
+        return f"{np.exp(score):,.{int(np.clip(FILED_DIGITS - 1 - power, 0, 100))}f}"
+
+    def filed(self, effect: float) -> str:
+        """An effect, to the same digits."""
+        text = self.filed_start(effect)
+        return f"×{text}" if self.is_ratio else text if text.startswith("−") else f"+{text}"
+
     def size(self, value: float) -> str:
         """A mean absolute effect."""
         if not self.is_ratio:
@@ -66,7 +80,7 @@ def scale_of(model: FittedModel) -> Scale:
     """A small model is shown as scorecards and tariffs are, against each column's base.
 
     In another model, a term's largest region can be any thin slice of it, so the average serves
-    better.
+    better. An adjusted model is against its bases too, since its edits were given that way.
     """
     source, rule = model.source or {}, _rule(model)
     if rule == "hazard":
@@ -81,7 +95,7 @@ def scale_of(model: FittedModel) -> Scale:
     tables = [output.effects, *(pair.effects for pair in output.pairs)]
     largest = max(np.abs(table).max() for table in tables) or abs(output.intercept) or 1.0
     decimals = int(np.clip(DIGITS - 1 - np.floor(np.log10(largest)), 0, 100))
-    return Scale(rule, subjects, model.family == "small", decimals)
+    return Scale(rule, subjects, model.family == "small" or bool(model.adjustments), decimals)
 
 
 def _rule(model: FittedModel) -> Rule:

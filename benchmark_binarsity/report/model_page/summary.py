@@ -44,12 +44,12 @@ def summarise(model: FittedModel, record: FitRecord, scale: Scale, terms: list[T
     return Summary(
         title=f"Predicting {_predicted(model)}",
         lede=_lede(model, record, terms),
-        claims=list(_claims(model, record.review)),
+        claims=list(_claims(model, record.review)) if record.review else [],
         method=_method(model, record),
         baseline=constant_in_words(model, model.needs_offset),
         moved=scale.running_name.lower().replace("relative hazard", "hazard"),
-        reference=_reference(scale),
-        rule=_rule(model, scale),
+        reference=_reference(model, scale),
+        rule=scoring_rule(model, scale),
         constant=_constant(model, record, scale),
     )
 
@@ -78,7 +78,8 @@ def _lede(model: FittedModel, record: FitRecord, terms: list[Term]) -> str:
         counts = record.row_weights if record.aggregation == "counts" else record.row_weights > 0
         rows += f", with {counted(counts[record.data.y['event']].sum(), 'event')}"
     columns = counted(len(model.binning.features), "column")
-    return f"{_FAMILIES[model.family]}, learned from {rows}. It uses {n_used} of {columns}{pairs}."
+    origin = "adjusted on" if model.adjustments else "learned from"
+    return f"{_FAMILIES[model.family]}, {origin} {rows}. It uses {n_used} of {columns}{pairs}."
 
 
 def _claims(model: FittedModel, review: Review) -> Iterator[Claim]:
@@ -173,10 +174,12 @@ def _method(model: FittedModel, record: FitRecord) -> str:
     return f"Measured on held-out rows: each was scored by a model fitted only to {how}."
 
 
-def _reference(scale: Scale) -> str:
+def _reference(model: FittedModel, scale: Scale) -> str:
     against = "the term’s average"
     if scale.is_against_base:
-        against = "the term’s base, its largest group of rows"
+        against = "the term’s base, its largest group of rows" + " at the fit" * bool(
+            model.adjustments
+        )
     if scale.rule == "hazard":
         return (
             "Each effect is a hazard ratio. The hazard is the rate at which the event comes to "
@@ -192,7 +195,7 @@ def _reference(scale: Scale) -> str:
     return text + " Odds of 3 mean three chances for and one against." * ("odds" in scale.rule)
 
 
-def _rule(model: FittedModel, scale: Scale) -> str:
+def scoring_rule(model: FittedModel, scale: Scale, start: str = "the start") -> str:
     source = model.source or {}
     steps = [
         "add one effect for each term"
@@ -203,7 +206,7 @@ def _rule(model: FittedModel, scale: Scale) -> str:
         steps.append(f"by the row’s {source['exposure']}")
     if model.needs_offset:
         steps.append(f"by exp({source['offset']})" if scale.is_ratio else f"add {source['offset']}")
-    build = f"the start, and {listed(steps)}."
+    build = f"{start}, and {listed(steps)}."
     if scale.rule == "hazard":
         return (
             f"Take {build} That gives the row’s hazard relative to an average row’s. The higher it "

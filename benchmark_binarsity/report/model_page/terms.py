@@ -9,9 +9,13 @@ import pandas as pd
 from ...models.bins.regions import Region
 from ...models.columns.table import read_table_as
 from ...models.fitted.model import FittedModel
+from ...models.fitted.output import Output
+from ...models.scorecard.card import Scorecard
+from ...models.scorecard.table import effect_columns
 from ..region_names import SECONDS_A_DAY, brief_name
-from ..shapes import FEW_ROWS, Columns, Shape, band_ends, output_shapes, share_scales
+from ..shapes import FEW_ROWS, Columns, Shape, band_ends, of_output, output_shapes, share_scales
 from .cut_wording import cut_sentences
+from .edits import edited_lines
 from .record import FitRecord
 from .scale import Scale
 from .sentences import sentence
@@ -35,19 +39,35 @@ class Term:
     def is_pair(self) -> bool:
         return len(self.features) == 2
 
+    @property
+    def is_edited(self) -> bool:
+        return any("edited" in lines_of(shape) for shape in self.shapes if shape)
+
+
+def lines_of(shape: Shape) -> Shape:
+    """The part of a shape that has a value for each region, or for each cell of a pair."""
+    return shape if shape["type"] == "grid" else shape["table"]
+
 
 def find_terms(
-    model: FittedModel, shown: FittedModel, record: FitRecord, scale: Scale, columns: Columns
+    model: FittedModel,
+    shown: FittedModel,
+    record: FitRecord,
+    scale: Scale,
+    columns: Columns,
+    card: Scorecard | None,
 ) -> list[Term]:
     """The most important first. `shown` is the model against the page's reference."""
-    ends: list[Any] = [None] * len(model.outputs)
-    if record.intervals is not None:
-        ends = band_ends(model, record.intervals, scale.is_against_base)
+    further = _line_columns(model, record, scale, card)
     by_term: dict[frozenset[int], list[Any]] = {}
     for number, output in enumerate(shown.outputs):
-        for shape in output_shapes(shown, output, ends[number], columns):
-            if shape["strength"]:
-                by_term.setdefault(frozenset(shape["features"]), [None] * len(ends))[number] = shape
+        # A term that an edit made flat still has points, and still has to show that edit.
+        keys = _with_effect(shown, output) | _with_effect(model, model.outputs[number])
+        for shape in output_shapes(shown, output, of_output(model, further, number), columns):
+            if (edited := edited_lines(model, number, shape)).any():
+                lines_of(shape)["edited"] = edited.tolist()
+            if (key := frozenset(shape["features"])) in keys or edited.any():
+                by_term.setdefault(key, [None] * len(shown.outputs))[number] = shape
     share_scales([shape for own in by_term.values() for shape in own if shape])
     importances = model.term_importances().groupby(level=0).max()
     names = {key: next(shape["name"] for shape in own if shape) for key, own in by_term.items()}
@@ -59,16 +79,40 @@ def find_terms(
     terms = []
     for number, key in enumerate(sorted(by_term, key=lambda key: -importances[names[key]])):
         name, own = names[key], by_term[key]
+        is_paired = any(key < other for other in by_term)
         sentences = [
-            shape and sentence(shape, scale, output, name_codes) for output, shape in enumerate(own)
+            shape and sentence(shape, scale, output, name_codes, is_paired)
+            for output, shape in enumerate(own)
         ]
-        tests = record.cut_tests if len(key) == 1 else None
+        tests = record.cut_tests
         cut_texts = [
-            "" if tests is None else " ".join(cut_sentences(model, tests, min(key), output))
+            "" if tests is None else " ".join(cut_sentences(model, tests, key, output))
             for output in range(len(own))
         ]
         terms.append(Term(number, name, key, importances[name], own, sentences, cut_texts))
     return terms
+
+
+def _line_columns(
+    model: FittedModel, record: FitRecord, scale: Scale, card: Scorecard | None
+) -> dict[str, np.ndarray]:
+    """What the page's tables add to each line of `effects()`."""
+    columns: dict[str, np.ndarray] = {}
+    if record.intervals is not None:
+        columns.update(band_ends(model, record.intervals, scale.is_against_base))
+    if scale.is_against_base:
+        columns["is_base"] = model.effects()["is_base"].to_numpy()
+    if card:
+        table = effect_columns(model, card.rounding)
+        columns |= {name: table[name].to_numpy() for name in ("points", "woe", "iv")}
+    return columns
+
+
+def _with_effect(model: FittedModel, output: Output) -> set[frozenset[int]]:
+    """The terms that move any row's score, even if no training row's."""
+    spans = map(model.binning.span, range(len(model.binning.features)))
+    keys = {frozenset([index]) for index, span in enumerate(spans) if output.effects[span].any()}
+    return keys | {frozenset(pair.features) for pair in output.pairs if pair.effects.any()}
 
 
 def describe_columns(model: FittedModel, record: FitRecord) -> Columns:
@@ -79,7 +123,8 @@ def describe_columns(model: FittedModel, record: FitRecord) -> Columns:
             values = present_numbers(model, record.data.X, index).astype(float)
             unit = SECONDS_A_DAY if kind == "date" else 1
             if len(values) and np.abs(values).max() < 2**53 and not (values % unit).any():
-                whole[int(index)] = float(values.min())
+                # The rows of an adjustment need not reach as low as the training rows did.
+                whole[int(index)] = -np.inf if model.adjustments else float(values.min())
     return Columns(_few_rows(record), whole)
 
 
@@ -92,8 +137,10 @@ def as_numbers(model: FittedModel, X: pd.DataFrame, index: int) -> np.ndarray:
 
 
 def present_numbers(model: FittedModel, X: pd.DataFrame, index: int) -> np.ndarray:
+    """The values that are amounts: neither missing, special nor infinite."""
     values = as_numbers(model, X, index)
-    return values[np.isfinite(values)]
+    special = [value for value, _ in model.binning.features[index].special_codes()]
+    return values[np.isfinite(values) & ~np.isin(values, special)]
 
 
 def _few_rows(record: FitRecord) -> float:

@@ -1,6 +1,6 @@
 // Scores a row from the model's look-up tables, by the same rule as Python.
 
-const { columns, outputs, typical, examples, further, baseline } = page.calculator;
+const { columns, outputs, typical, examples, further, baseline, card } = page.calculator;
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 const DATE = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)(?::([0-5]\d(?:\.\d+)?))?)?$/;
 const SECONDS_A_DAY = 86400;
@@ -32,7 +32,8 @@ function readCode(column, typed) {
   if (column.levels) return Number(typed);
   if (!typed.trim()) return column.missing_code;
   const value = readValue(column.kind, typed);
-  return Number.isNaN(value) ? NaN : column.edges.filter((edge) => edge < value).length;
+  if (Number.isNaN(value)) return NaN;
+  return new Map(column.exact).get(value) ?? column.edges.filter((edge) => edge < value).length;
 }
 
 function effectOf(lookUp, codes) {
@@ -73,20 +74,21 @@ function remark(key, isInvalid, words) {
 // A line of the build-up. Its `show` fills in the numbers.
 function buildUpLine(name, value, attributes = {}) {
   const [bar, effectCell, totalCell] = [html("i"), numberCell(""), numberCell("")];
+  const pointsCell = card && numberCell("");
   const valueCell = html("td", {}, value);
   const swing = html("td", { class: "wide-only" }, !attributes.class && html("div", { class: "swing" }, bar));
-  const node = html("tr", attributes, html("th", {}, name), valueCell, swing, effectCell, totalCell);
+  const node = html("tr", attributes, html("th", {}, name), valueCell, swing, effectCell, totalCell, pointsCell);
   function show(effect, total, largest) {
     effectCell.textContent = effect === null ? "" : Number.isNaN(effect) ? "?" : effectText(effect);
     totalCell.textContent = Number.isNaN(total) ? "?" : scoreText(total);
     bar.className = effect > 0 ? "up" : "down";
     bar.style.width = `${Math.min((50 * Math.abs(effect)) / largest, 50) || 0}%`;
   }
-  return { node, valueCell, show };
+  return { node, valueCell, pointsCell, show };
 }
 
 const columnName = (column) => column.name + (column.kind === "duration" ? " (days)" : column.is_zoned ? " (UTC)" : "");
-const startLine = buildUpLine("Start", page.start_name, { class: "total" });
+const startLine = buildUpLine("Start", card ? `${page.start_name}; base points` : page.start_name, { class: "total" });
 const termLines = page.terms.map((term, number) => {
   const [index] = term.features;
   if (term.is_pair) return buildUpLine(termLink(number), "");
@@ -96,16 +98,19 @@ const termLines = page.terms.map((term, number) => {
 const pairedLines = Object.entries(columns).filter(([index]) => !(index in fields))
   .map(([index, column]) => buildUpLine(columnName(column), field(index, column), { class: "paired" }));
 const furtherLines = Object.entries(further).map(([role, name]) => buildUpLine(name === role ? name : `${name} (${role})`, field(role, { name })));
-const head = tableHead(["Term", "Value", "", page.effect_name, `${page.running_name} so far`], 3);
+const head = tableHead(["Term", "Value", "", page.effect_name, `${page.running_name} so far`, ...(card ? ["Points"] : [])], 3);
 head.querySelectorAll("th")[2].className = "wide-only";
 const allLines = [startLine, ...termLines, ...pairedLines, ...furtherLines];
+byId("build-up").classList.toggle("with-points", Boolean(card));
 byId("build-up").append(head, html("tbody", {}, allLines.map((line) => line.node)));
 
 function readCodes() {
   return Object.fromEntries(Object.entries(columns).map(([index, column]) => {
     const code = readCode(column, fields[index].value);
-    const isNew = code > column.missing_code || (code === column.missing_code && !column.had_missing);
-    const words = Number.isNaN(code) ? ADVICE[column.kind] : isNew ? "No training row had this: it gets the average effect." : "";
+    const special = !column.levels && code > column.missing_code && "A special value.";
+    const isNew = column.new_codes.includes(code);
+    const notes = [special, isNew && "No training row had this: it gets the average effect."];
+    const words = Number.isNaN(code) ? ADVICE[column.kind] : notes.filter(Boolean).join(" ");
     remark(index, Number.isNaN(code), words);
     return [index, code];
   }));
@@ -186,6 +191,19 @@ function showPrediction(scores) {
   );
 }
 
+function showPoints(codes) {
+  const points = card.terms.map((lookUp) => effectOf(lookUp, codes));
+  const total = card.intercept + sum(points);
+  startLine.pointsCell.textContent = fixed(card.intercept, 0);
+  termLines.forEach((line, k) => (line.pointsCell.textContent = pointsText(points[k])));
+  byId("reasons").replaceChildren();
+  if (Number.isNaN(total)) return;
+  byId("prediction").prepend("Points", html("strong", { class: "points", "data-points": total }, fixed(total, 0)));
+  const reasons = reasonsOf(card, codes).map(({ name, lost }, k) =>
+    [k ? ", " : "", html("strong", { "data-lost": lost }, breakable(name)), ` (${fixed(lost, 0)})`]);
+  filled(byId("reasons"), {}, reasons.length ? ["Most points were lost to ", reasons, "."] : ["No term cost this row any points."]);
+}
+
 function scoreRow() {
   const [codes, furtherEffects] = [readCodes(), readFurtherEffects()];
   const effects = outputs.map((output) => [...output.terms.map((lookUp) => effectOf(lookUp, codes)), ...furtherEffects]);
@@ -196,6 +214,7 @@ function scoreRow() {
   byId("survival").replaceChildren();
   if (scores.some(Number.isNaN)) byId("prediction").append("No prediction: correct the value that is marked in red.");
   else showPrediction(scores);
+  if (card) showPoints(codes);
 }
 
 function pickRow() {

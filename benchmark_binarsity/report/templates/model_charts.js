@@ -53,7 +53,10 @@ function drawSteps(shape, width, height, target) {
   const { node, add, hatch } = picture(width, height, shape.name);
   const { table, bounds } = shape;
   const left = widthOf(shape.effect_ticks.map(([, label]) => label)) + 12;
-  const right = width - (table.has_missing ? 62 : 14);
+  // Special and missing values stand to the right of the axis, each in a slot of its own.
+  const apart = table.names.map((name, line) => ({ line, label: name.replace(/^\((?:special )?|\)$/g, "") })).slice(table.names.length - table.n_apart);
+  const slot = apart.length && Math.min(Math.max(widthOf(apart.map(({ label }) => label)) + 8, 26), (0.45 * width) / apart.length);
+  const right = width - 14 - slot * apart.length;
   const [top, floor] = [8, height - 40];
   const bottom = floor - Math.round(height / 8);
   const x = linear([bounds[0], bounds.at(-1)], left, right);
@@ -66,10 +69,14 @@ function drawSteps(shape, width, height, target) {
     add(rect("rows", box(x(shape.bars[k]), x(shape.bars[k + 1]), floor, floor - tall)));
   });
   const steps = shape.lines.map((line, k) => ({ line, from: x(bounds[k]), to: x(bounds[k + 1]), effect: shape.effects[k] }));
-  if (table.has_missing) {
-    steps.push({ line: table.effects.length - 1, from: width - 38, to: width - 14, effect: shape.missing, isApart: true });
-    add(text(width - 26, floor + 16, "middle", "missing"));
-  }
+  apart.forEach(({ line, label }, k) => {
+    const [middle, half] = [right + 14 + slot * (k + 0.5), Math.min(12, 0.35 * slot)];
+    steps.push({ line, from: middle - half, to: middle + half, effect: table.effects[line], isApart: true });
+    const isUpright = widthOf([label]) > slot;
+    add(isUpright ? text(middle + 4, floor + 18, "start", label, turned(middle + 4, floor + 18, -90)) : text(middle, floor + 16, "middle", label));
+  });
+  const nSpecial = table.n_apart - table.has_missing;
+  if (nSpecial && widthOf(apart.map(({ label }) => label)) <= slot) add(text(right + 14 + (slot * nSpecial) / 2, floor, "middle", "special"));
   const seen = steps.filter((step) => step.line !== null);
   for (const { line, from, to } of table.low ? seen : []) {
     const band = box(from, to, y(table.low[line] ?? -Infinity), y(table.high[line] ?? Infinity));
@@ -82,6 +89,7 @@ function drawSteps(shape, width, height, target) {
     strokes[line === null || table.thin[line] ? "effect thin" : "effect"] += `M${from} ${y(before)}V${y(effect)}H${to}`;
   });
   add(Object.entries(strokes).map(([name, d]) => path(name, d)));
+  add(seen.map(({ line, from, to, effect }) => table.edited?.[line] && rect("edited", box(from, to, y(effect) - 4, y(effect) + 4))));
   for (const [value, label] of spaced(shape.ticks, x)) {
     const middle = Math.min(x(value), right + 12 - widthOf([label]) / 2);
     add(path("tick", `M${x(value)} ${floor}v4`), text(middle, floor + 16, "middle", label));
@@ -113,6 +121,7 @@ function drawBars(shape, width, height, target) {
     add(
       rect(effect > 0 ? "up" : "down", bar),
       table.thin[line] && hatch(bar),
+      table.edited?.[line] && rect("edited", { ...bar, width: Math.max(bar.width, 1) }),
       table.low && path("whisker", `M${x(table.low[line] ?? -Infinity)} ${middle}H${x(table.high[line] ?? Infinity)}`),
       svg("circle", { class: "clear", cx: x(effect), cy: middle, r: 2.2 }),
       text(left - 8, middle + 4, "end", shortened(shape.labels[k], left - 10), { class: "strong" }),
@@ -140,9 +149,11 @@ function drawGrid(shape, width, height, target) {
   const left = Math.min(widthOf(ups), 0.26 * width) + 28;
   const [top, right] = [44, width - 4];
   const across = (right - left) / acrosses.length;
-  const up = Math.max(Math.min((height - 60) / ups.length, 56), shape.is_ordered[0] ? 0 : 13);
+  // Levels, rectangles and special values each need room for a label.
+  const isEachNamed = !shape.is_ordered[0] || shape.is_rectangles || shape.n_apart[0] > 1;
+  const up = Math.max(Math.min((height - 60) / ups.length, 56), isEachNamed ? 13 : 0);
   const bottom = top + up * ups.length;
-  const isSlanted = widthOf(acrosses) + 6 > (shape.is_ordered[1] ? Math.max(across, 70) : across);
+  const isSlanted = widthOf(acrosses) + 8 > (shape.is_ordered[1] && !shape.is_rectangles && shape.n_apart[1] < 2 ? Math.max(across, 70) : across);
   const room = isSlanted ? Math.min(widthOf(acrosses), 100) : Infinity;
   const whole = bottom + 42 + (isSlanted ? 0.7 * room : 0);
   const { node, add, hatch } = picture(width, whole, shape.name);
@@ -151,20 +162,30 @@ function drawGrid(shape, width, height, target) {
     const cell = box(x(column - 0.5), x(column + 0.5), y(row - 0.5), y(row + 0.5));
     if (shape.counts[row][column]) {
       const isClear = shape.low && (shape.low[row][column] > 0 || shape.high[row][column] < 0);
+      const hasValue = shape.is_rectangles && across >= 52;
       add(
         rect("cell", { ...cell, fill: heat(effect / shape.limit) }),
         shape.thin[row][column] && hatch(cell),
-        isClear && svg("circle", { class: "clear", cx: x(column), cy: y(row), r: Math.min(2.2, up / 7, across / 7) }),
+        hasValue && text(x(column), y(row) + 4, "middle", effectText(effect, 3), { class: Math.abs(effect) > 0.65 * shape.limit && !shape.thin[row][column] ? "value on-dark" : "value" }),
+        isClear && svg("circle", { class: "clear", cx: hasValue ? cell.x + 5 : x(column), cy: y(row), r: Math.min(2.2, up / 7, across / 7) }),
       );
     }
     add(target(cell, row, column));
   }));
-  add(rect("frame", box(left, right, top, bottom)));
-  const numbered = (labels) => labels.map((label, k) => [k, label]);
-  for (const [row, label] of spaced(numbered(ups), (k) => -y(k), () => (shape.is_ordered[0] ? 20 : 12))) {
+  const [firstUp, firstAcross] = shape.marks.map((labels, side) => labels.length - shape.n_apart[side]);
+  add(
+    shape.n_apart[0] && path("divide", `M${left} ${y(firstUp - 0.5)}H${right}`),
+    shape.n_apart[1] && path("divide", `M${x(firstAcross - 0.5)} ${top}V${bottom}`),
+    rect("frame", box(left, right, top, bottom)),
+    shape.edited?.map((flags, row) => flags.map((isEdited, column) =>
+      isEdited && rect("edited", box(x(column - 0.5), x(column + 0.5), y(row - 0.5), y(row + 0.5))))),
+  );
+  // From the last on, since special and missing values cannot be guessed from their neighbours.
+  const numbered = (labels) => labels.map((label, k) => [k, label]).reverse();
+  for (const [row, label] of spaced(numbered(ups), y, () => (isEachNamed ? 12 : 20))) {
     add(text(left - 6, y(row) + 4, "end", shortened(label, left - 28)));
   }
-  for (const [column, label] of spaced(numbered(acrosses), x, isSlanted ? () => 13 : undefined)) {
+  for (const [column, label] of spaced(numbered(acrosses), (k) => -x(k), isSlanted ? () => 13 : undefined)) {
     const [at, level] = [x(column), bottom + 15];
     add(path("tick", `M${at} ${bottom}v3`));
     if (isSlanted) add(text(at + 3, level - 3, "end", shortened(label, room), turned(at + 3, level - 3, -45)));

@@ -50,6 +50,7 @@ function effectText(effect, digits = 4) {
   const text = scoreText(effect, digits);
   return page.is_ratio ? `×${text}` : text.startsWith("−") ? text : `+${text}`;
 }
+const pointsText = (points) => (Number.isNaN(points) ? "?" : `${points > 0 ? "+" : ""}${fixed(points, 0)}`);
 function intervalText(low, high) {
   return low === null || high === null ? "unknown" : `${effectText(low, 3)} to ${effectText(high, 3)}`;
 }
