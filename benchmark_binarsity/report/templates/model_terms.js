@@ -153,13 +153,14 @@ function paperTerm(number, output) {
   const isGrid = shape.type === "grid";
   const nLines = isGrid ? shape.effects.length : shape.table.names.length;
   const hasTable = page.is_small || (!isGrid && nLines <= MOST_PRINTED_LINES);
-  const isBeside = hasTable && !isGrid;
-  const [width, height] = isBeside ? [BESIDE_TABLE, 170] : [PAPER_WIDTH, isGrid && !hasTable ? 270 : 220];
+  // A grid, or a table with points, needs the whole width.
+  const isBeside = hasTable && !isGrid && !shape.table.points;
+  const [width, height] = isBeside ? [BESIDE_TABLE, 170] : [PAPER_WIDTH, hasTable ? 190 : isGrid ? 270 : 220];
   const figure = html("div", {}, DRAW[shape.type](shape, width, height, () => null), keyOf(shape));
   return html("section", { class: hasTable && nLines > MOST_PRINTED_LINES ? "term long" : "term" },
     termWords(number, output),
     isBeside ? html("div", { class: "beside" }, figure, regionTable(shape)) : figure,
-    hasTable && isGrid && [cellTable(shape), html("p", { class: "caption" }, cellNote(shape))],
+    hasTable && !isBeside && (isGrid ? [cellTable(shape), html("p", { class: "caption" }, cellNote(shape))] : regionTable(shape)),
     curveFigure(number, PAPER_WIDTH, 170));
 }
 
