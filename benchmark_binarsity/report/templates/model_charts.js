@@ -76,7 +76,7 @@ function drawSteps(shape, width, height, target) {
     add(isUpright ? text(middle + 4, floor + 18, "start", label, turned(middle + 4, floor + 18, -90)) : text(middle, floor + 16, "middle", label));
   });
   const nSpecial = table.n_apart - table.has_missing;
-  if (nSpecial && widthOf(apart.map(({ label }) => label)) <= slot) add(text(right + 14 + (slot * nSpecial) / 2, floor, "middle", "special"));
+  if (nSpecial && widthOf(apart.map(({ label }) => label)) <= slot) add(text(Math.min(right + 14 + (slot * nSpecial) / 2, width - widthOf(["special"]) / 2), floor, "middle", "special"));
   const seen = steps.filter((step) => step.line !== null);
   for (const { line, from, to } of table.low ? seen : []) {
     const band = box(from, to, y(table.low[line] ?? -Infinity), y(table.high[line] ?? Infinity));
