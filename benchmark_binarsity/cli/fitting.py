@@ -33,6 +33,7 @@ from ..report.model_page.record import FitRecord, Provenance
 from ..report.review_wording import level_name, score_lines
 from .card_options import CardFlags
 from .console import say, warn
+from .special_option import code_hints, code_notes, declared_codes
 from .table_output import SUFFIXES, check_output, write_table
 
 KINDS = {"squared_error": "regression", "poisson": "count", "gamma": "gamma", "tweedie": "tweedie"}
@@ -78,7 +79,11 @@ def fit_file(
     for name in data.X.select_dtypes("datetime"):
         if source["formats"][name].get("zoned"):  # The model then expects a zone in Python too.
             data.X[name] = data.X[name].dt.tz_localize("UTC")
-    model = _estimator(data, options)
+    special = declared_codes(options.pop("special"), data.X)
+    if about_codes := code_notes(special, data.X) + code_hints(special, data.X):
+        say("Special codes:", about_codes)
+        user_file.notes.extend(about_codes)
+    model = _estimator(data, options | {"special_values": special or None})
     if card_flags.are_given or outputs.card:
         source["scorecard"] = _card_settings(card_flags, data, "offset" in columns)
     record = _fit(model, data, arguments, with_intervals=not outputs.no_intervals)
@@ -97,8 +102,8 @@ def fit_file(
             table = model.effects() if record.intervals is None else record.intervals
             table = _with_points(table, card) if card else table
             notes[effects] = _write_lines(table, drafts[effects], effects.suffix)
-        if card and (path := outputs.card):
-            notes[path] = _write_lines(card.table, drafts[path], path.suffix)
+        if card and (printed := outputs.card):
+            notes[printed] = _write_lines(card.table, drafts[printed], printed.suffix)
     _say_results(fitted_model(model), record, explained.cautions)
     if card:
         say(f"Points: {card.describe()}.", _card_notes(card, bool(model.monotonic_cst)))

@@ -93,6 +93,12 @@ class _RecordedCommand(click.Command):
 @click.option(
     "--cuts", multiple=True, metavar="COLUMN=A,B", help="A column's cut-points, unpenalised."
 )
+@click.option(
+    "--special",
+    multiple=True,
+    metavar="[COLUMN=]A,B",
+    help="Codes, such as -9, with effects of their own. With no column, in all those of numbers.",
+)
 @click.option("--increasing", multiple=True, metavar="COLUMN", help="Its effect may only rise.")
 @click.option("--decreasing", multiple=True, metavar="COLUMN", help="Its effect may only fall.")
 @click.option("--n-bins", type=click.IntRange(2), help="The most bins a feature. Default: 128.")
@@ -154,7 +160,7 @@ def fit(file: Path, **options: Any) -> None:
     metavar="N",
     help="Add the points, and the N terms that cost each row most of them.",
 )
-@click.option("--strict", is_flag=True, help="Refuse unseen levels and new missing values.")
+@click.option("--strict", is_flag=True, help="Refuse new levels, codes and missing values.")
 @click.option("--exposure", metavar="COLUMN", help="Default: the column that was used in the fit.")
 @click.option("--per-unit", is_flag=True, help="Predict for one unit of exposure.")
 @click.option("--offset", metavar="COLUMN", help="Default: the column that was used in the fit.")

@@ -13,6 +13,7 @@ from ..core.design import Design
 from ..core.files import replacing
 from ..core.wording import counted
 from ..data.new_rows import NewRows, read_new_rows
+from ..data.special_codes import spelled
 from ..data.tables.options import Findings, Options
 from ..models.base import fitted_model
 from ..models.estimators import load_model
@@ -105,7 +106,7 @@ def further_columns(
 
 
 class _UnseenValues:
-    """Counts unseen levels and new missing values, in the features that have an effect."""
+    """Counts new levels, codes and missing values, in the features that have an effect."""
 
     def __init__(self, model: FittedModel) -> None:
         self.watched: dict[tuple[int, int], str] = {}  # by feature and code
@@ -115,6 +116,9 @@ class _UnseenValues:
                 self.watched[index, feature.n_bins + 1] = f"{feature.name!r}: an unseen level"
             if not counts[feature.n_bins]:
                 self.watched[index, feature.n_bins] = f"{feature.name!r}: a missing value"
+            for code, value in enumerate(feature.special, feature.n_bins + 1):
+                if not counts[code]:
+                    self.watched[index, code] = f"{feature.name!r}: the code {spelled(value)}"
         self.counts = dict.fromkeys(self.watched, 0)
         self.first_lines: dict[tuple[int, int], int] = {}
 

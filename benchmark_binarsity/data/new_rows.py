@@ -81,7 +81,7 @@ def read_new_rows(
     empty = {
         feature.name
         for index, feature in enumerate(model.binning.features)
-        if not model.counts[model.binning.span(index)][: feature.n_bins].any()
+        if not np.delete(model.counts[model.binning.span(index)], feature.n_bins).any()
     }
     trained = _TrainedTable(model.binning.features, empty, model.classes, model.source or {})
     return _read_rows(trained, path, options, roles, Findings() if found is None else found)

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from benchmark_binarsity import BinarsityClassifier, load_model, scorecard
 from benchmark_binarsity.cli import main
+from benchmark_binarsity.cli.special_option import code_hints
 from benchmark_binarsity.data.tables import batches
 
 QUICK = "--folds 2 --no-intervals --n-bins 8"
@@ -91,9 +92,48 @@ def test_a_model_with_no_saved_card_needs_its_class_named_unless_it_is_a_flag(lo
         ("-t months --card c.csv", "two classes"),
         ("-t risk --card loans.csv", "also an input"),
         ("-t risk --card c.csv --effects c.csv", "a file each"),
+        ("-t risk --special job=1", "'job' was read as categories"),
+        ("-t risk --special months=NA", "takes numbers"),
+        ("-t risk --special months=1,000", "part of a number"),
+        ("-t risk --special years=-9", "no column 'years'"),
         ("-t risk --top-k 1 --points", "--points does not apply"),
     ],
 )
 def test_a_mistake_is_refused_before_the_fit(loans, fitted, flags, message):
     assert message in run(f"fit loans.csv {flags} --output refused.json", 1)
     assert not (fitted[0] / "refused.json").exists()
+
+
+def test_codes_are_hinted_at_declared_and_reported(rng, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    n = 400
+    table = pd.DataFrame({"months": rng.integers(0, 40, n), "rate": rng.integers(1, 99, n) / 10})
+    table.loc[:59, "months"], table.loc[40:99, "rate"] = -8, -999.9
+    table["only codes"] = rng.choice([-8, np.nan], n)
+    score = table.months / 20 + 3 * (table.months == -8) + 2 * table["only codes"].notna() - 2
+    table["bad"] = 1 * (rng.logistic(size=n) < score)
+    table.to_csv("codes.csv", index=False, sep=";", decimal=",")
+    declared = "--special=-8 --special MONTHS=-7 --increasing months"
+    declared += " --max-jumps 6 --pair months rate"
+    said = run(f"fit codes.csv -t bad {QUICK} {declared}")
+    assert "the code -8 is in" in said
+    assert "-999.9 in rate may be special codes" in said
+    assert "add: --special rate=-999.9\n" in said
+    assert "lists -7, which no training row has" in said
+    model = load_model("model.json")
+    assert model.special_values == {"months": [-8, -7], "rate": [-8], "only codes": [-8]}
+    table.loc[[70, 80], "months"] = -7
+    table.to_csv("new.csv", index=False)
+    assert "'months': the code -7 in 2 rows, first on line 72" in run("predict model.json new.csv")
+    expected = model.predict_proba(table.drop(columns="bad"))[:, 1]
+    np.testing.assert_allclose(pd.read_csv("scored.csv")["probability_1"], expected)
+    assert "the code -7" in run("predict model.json new.csv --strict", 1)
+
+
+def test_one_flag_is_suggested_only_where_it_would_take_no_ordinary_value(rng):
+    X = pd.DataFrame(rng.integers(0, 30, (200, 3)), columns=["a", "b c", "d"])
+    X.iloc[:10, 0], X.iloc[:10, 1] = -9, 98
+    assert code_hints({}, X)[0].endswith("add: --special -9,98")
+    X["d"] = np.arange(200)
+    assert code_hints({}, X)[0].endswith("add: --special a=-9 --special 'b c=98'")
+    assert code_hints({"a": [-9], "b c": [98]}, X) == []

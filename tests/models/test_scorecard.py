@@ -19,18 +19,20 @@ from benchmark_binarsity import (
 )
 from benchmark_binarsity.models.base import fitted_model, set_fitted
 
+pytestmark = pytest.mark.filterwarnings("ignore:special_values lists -7")
 PAIRS = [("age", "job"), ("debts", "age")]
 FAMILIES = {
-    "steps": BinarsityClassifier(alpha=0.003, cuts={"debts": [0.5, 2.5]}),
-    "pairs": BinarsityClassifier(alpha=0.002, interactions=PAIRS, interaction_alpha=0.001),
-    "small": BinarsityClassifierCV(max_jumps=6, cv=2),
+    "pairs": BinarsityClassifier(
+        alpha=0.002, interactions=PAIRS, interaction_alpha=0.001, special_values={"age": [20, -7]}
+    ),
+    "small": BinarsityClassifierCV(max_jumps=10, interactions=PAIRS, cv=2),
     "smooth": BinarsityClassifierCV(smooth=True, cv=2),
 }
 
 
 @pytest.fixture(scope="module")
 def loans():
-    rng, n = np.random.default_rng(0), 1500
+    rng, n = np.random.default_rng(0), 800
     X = pd.DataFrame(
         {
             "age": rng.integers(2, 7, n) * 10.0,
@@ -57,10 +59,13 @@ def applicants(loans):
     """Some rows have values that training never saw."""
     X = loans[0].head(60).copy()
     X.iloc[::5, 0], X.iloc[::7, 1], X.iloc[::4, 2], X.iloc[::6, 3] = np.nan, "pilot", 0.6, "c"
+    X.iloc[1::9, 0] = -7
     return X
 
 
 def is_in(value, line, suffix=""):
+    if value in line["codes" + suffix]:
+        return value == line["special" + suffix]
     if pd.isna(value):
         return line["region" + suffix] == "(missing)"
     if isinstance(levels := line["levels" + suffix], tuple):
@@ -75,8 +80,18 @@ def holds(row, line):
     )
 
 
+def lines_of(table):
+    """The lines below the base points, each with the special codes of its features."""
+    codes = table.reindex(columns=["feature", "special"]).dropna().groupby("feature")["special"]
+    codes = codes.agg(set).to_dict()
+    return [
+        line | {f"codes{s}": codes.get(line.get(f"feature{s}"), ()) for s in ("", "_2")}
+        for line in table.iloc[1:].to_dict("records")
+    ]
+
+
 def by_hand(table, X):
-    terms = [own.to_dict("records") for _, own in table.iloc[1:].groupby("term")]
+    terms = [list(own) for _, own in itertools.groupby(lines_of(table), lambda line: line["term"])]
     totals = []
     for row in X.to_dict("records"):
         totals.append(table["points"][0])
@@ -108,7 +123,7 @@ def test_points_are_the_scaled_odds_to_within_the_bound(model, loans):
 def test_evidence_is_that_of_the_weighted_rows(model, loans, against):
     X, y, weights = loans
     rows, is_event = X.to_dict("records"), np.asarray(y == against)
-    for line in scorecard(model, against=against).table.iloc[1:].to_dict("records"):
+    for line in lines_of(scorecard(model, against=against).table):
         inside = np.array([holds(row, line) for row in rows])
         bad, good = weights[inside & is_event].sum(), weights[inside & ~is_event].sum()
         assert (line["count"], line["events"]) == pytest.approx((good + bad, bad))

@@ -200,7 +200,8 @@ class Scorecard:
 
     def reason_columns(self, codes: Design, n: int) -> dict[str, np.ndarray]:
         terms, lost = self.losses.largest(codes, n)
-        names, columns = np.array([*self.losses.terms, None], object), {}
+        names = np.array([*self.losses.terms, None], object)
+        columns: dict[str, np.ndarray] = {}
         for k in range(n):
             columns |= {f"reason_{k + 1}": names[terms[:, k]], f"points_lost_{k + 1}": lost[:, k]}
         return columns

@@ -97,5 +97,5 @@ def _unseen_lines(model: FittedModel) -> Iterator[list[dict[str, Any]]]:
 
 
 def _region_line(feature: Feature, region: Region) -> dict[str, Any]:
-    lower, upper = region.bounds(feature)
-    return {"region": describe(feature, region), "lower": lower, "upper": upper}
+    special = region.special(feature)
+    return {"region": describe(feature, region), "special": np.nan if special is None else special}
