@@ -191,6 +191,7 @@ def _recorded_warnings() -> Iterator[list[Warning]]:
 
 
 def _say_results(model: FittedModel, record: FitRecord, cautions: list[Caution]) -> None:
+    assert record.review is not None  # Only an adjusted model's record has none.
     say(f"\nTerms with an effect: {_count_terms(model)}")
     score = score_lines(model, record.review)[0]
     interval = f"{level_name(record.review)} interval: {score.interval}"
