@@ -57,7 +57,11 @@ def _ours(
     X: pd.DataFrame, y: np.ndarray, directions: dict[str, int], n_features: int | None
 ) -> Any:
     """Codes can bring in a column beyond `max_features`, so such columns get none in a refit."""
-    limits = {"max_regions": MAX_REGIONS, "min_region_share": MIN_SHARE, "max_features": n_features}
+    limits: dict[str, Any] = {
+        "max_regions": MAX_REGIONS,
+        "min_region_share": MIN_SHARE,
+        "max_features": n_features,
+    }
     model = BinarsityClassifierCV(special_values=CODES, monotonic_cst=directions, **limits)
     table = model.fit(X, y).effects()
     if n_features and table.query("effect != 0")["term"].nunique() > n_features:
@@ -100,7 +104,8 @@ def heloc() -> pd.DataFrame:
                 })  # fmt: skip
     table = pd.DataFrame(lines)
     table["wins"] = table["AUC"] == table.groupby(table.index // 2)["AUC"].transform("max")
-    return table.groupby(["columns", "method"]).mean()
+    by_method = table.groupby(["columns", "method"])
+    return by_method.mean().join(by_method["AUC"].agg(["min", "max"]))
 
 
 def tariff() -> pd.DataFrame:
@@ -108,10 +113,10 @@ def tariff() -> pd.DataFrame:
     data, lines = load_tabular("fremtpl2"), []
     for split in range(5):
         train, test = data.split(split)
-        common = {"loss": "poisson", "monotonic_cst": {"BonusMalus": 1}}
+        common: dict[str, Any] = {"loss": "poisson", "monotonic_cst": {"BonusMalus": 1}}
         # Validated on its own rows, an additive tariff takes every jump that it may.
         everything = [(np.arange(len(train.y)),) * 2]
-        size = 40
+        size, alpha = 0, 0.0
         for name in ("paired", "additive", "additive, as many jumps"):
             model = BinarsityRegressorCV(max_jumps=40, **common)
             if name == "paired":

@@ -8,6 +8,7 @@ dataset:
   - suite: {set: all, splits: all}
 solver:
   - binarsity: {interactions: [0, 20], smooth: [false, true]}
+  - binarsity: {interactions: auto, smooth: true}
   - lasso
   - group-lasso
   - svm

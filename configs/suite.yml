@@ -22,6 +22,7 @@ dataset:
       ]
 solver:
   - binarsity: {interactions: [0, 20], smooth: [false, true]}
+  - binarsity: {interactions: auto, smooth: true}
   - lasso
   - group-lasso
   - svm

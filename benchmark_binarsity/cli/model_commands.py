@@ -80,7 +80,12 @@ class _RecordedCommand(click.Command):
 )
 @click.option("--power", type=float, help="Of the Tweedie loss, between 1 and 2. Default: 1.5.")
 @click.option("--smooth", is_flag=True, help="Give each effect a smooth part beside its steps.")
-@click.option("--interactions", type=click.IntRange(0), help="How many pairs of features to find.")
+@click.option(
+    "--interactions",
+    callback=_count_or_auto,
+    metavar="N|auto",
+    help="How many pairs of features to find.",
+)
 @click.option("--pair", nargs=2, multiple=True, metavar="COLUMN COLUMN", help="A pair to fit.")
 @click.option(
     "--max-jumps", callback=_count_or_auto, metavar="N|auto", help="Ask for a small model."

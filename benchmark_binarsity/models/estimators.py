@@ -50,9 +50,10 @@ class BinarsityClassifier(Classifier):
     monotonic_cst : dict or array-like, default=None
         +1 for an effect that may only rise, −1 for one that may only fall, and 0 for a
         free one. It does not bind missing values, and needs at most two classes.
-    interactions : int or list of pairs, default=0
+    interactions : int, "auto" or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects.
+        effects. With "auto", the training rows decide how many, and a smooth model is the
+        mean of its folds' models, which is the most accurate.
     interaction_alpha : float or "auto", default="auto"
         The factor on the penalty of the pairs. "auto" is 0.6·sd(y)/√n.
     class_weight : dict or "balanced", default=None
@@ -201,9 +202,10 @@ class BinarsityRegressor(Regressor):
     monotonic_cst : dict or array-like, default=None
         +1 for an effect that may only rise, −1 for one that may only fall, and 0 for a
         free one. It does not bind missing values, and needs at most two classes.
-    interactions : int or list of pairs, default=0
+    interactions : int, "auto" or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects.
+        effects. With "auto", the training rows decide how many, and a smooth model is the
+        mean of its folds' models, which is the most accurate.
     interaction_alpha : float or "auto", default="auto"
         The factor on the penalty of the pairs. "auto" is 0.6·sd(y)/√n.
     n_jobs : int, default=None
@@ -381,9 +383,10 @@ class BinarsityClassifierCV(Classifier):
     monotonic_cst : dict or array-like, default=None
         +1 for an effect that may only rise, −1 for one that may only fall, and 0 for a
         free one. It does not bind missing values, and needs at most two classes.
-    interactions : int or list of pairs, default=0
+    interactions : int, "auto" or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects.
+        effects. With "auto", the training rows decide how many, and a smooth model is the
+        mean of its folds' models, which is the most accurate.
     class_weight : dict or "balanced", default=None
         As in scikit-learn. It weighs the loss, and not the bins or their counts.
     n_jobs : int, default=None
@@ -579,9 +582,10 @@ class BinarsityRegressorCV(Regressor):
     monotonic_cst : dict or array-like, default=None
         +1 for an effect that may only rise, −1 for one that may only fall, and 0 for a
         free one. It does not bind missing values, and needs at most two classes.
-    interactions : int or list of pairs, default=0
+    interactions : int, "auto" or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects.
+        effects. With "auto", the training rows decide how many, and a smooth model is the
+        mean of its folds' models, which is the most accurate.
     n_jobs : int, default=None
         Threads, over rows, classes or folds. The result does not depend on it.
     verbose : int, default=0

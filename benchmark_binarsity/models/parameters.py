@@ -118,13 +118,15 @@ def fit_settings(estimator: Any, rows: Rows) -> FitSettings:
         )
     # Only a small model's rectangles can keep to a constraint.
     kept_from_pairs = (directions != 0) & (size_limits(estimator) is None)
+    are_pairs_auto = isinstance(estimator.interactions, str) and estimator.interactions == "auto"
+    wanted = family(estimator).most_pairs if are_pairs_auto else estimator.interactions
     rng = check_random_state(0 if estimator.random_state is None else estimator.random_state)
     return FitSettings(
         n_bins=estimator.n_bins,
         binning=estimator.binning,
         penalty=penalty,
         directions=directions,
-        pairs=_pairs(estimator.interactions, rows.table, kept_from_pairs),
+        pairs=_pairs(wanted, rows.table, kept_from_pairs),
         solver=estimator.solver,
         tol=estimator.tol,
         max_iter=estimator.max_iter,
@@ -134,6 +136,7 @@ def fit_settings(estimator: Any, rows: Rows) -> FitSettings:
         cuts=read_cuts(estimator.cuts, rows),
         special=read_special_values(estimator.special_values, rows.table),
         deadline=current_deadline(),
+        are_pairs_auto=are_pairs_auto,
     )
 
 
@@ -246,8 +249,8 @@ def _directions(wanted: Any, table: Table) -> np.ndarray:
 
 
 def _pairs(wanted: Any, table: Table, is_refused: np.ndarray) -> int | list[tuple[int, int]]:
-    if not np.iterable(wanted):
-        check_number(wanted, "interactions", Integral, 0)
+    if isinstance(wanted, str) or not np.iterable(wanted):
+        check_number(wanted, "interactions, unless it is 'auto' or a list,", Integral, 0)
         return int(wanted)
     pairs: dict[frozenset[int], tuple[int, int]] = {}
     for pair in wanted:

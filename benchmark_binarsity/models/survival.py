@@ -149,9 +149,10 @@ class BinarsitySurvival(SurvivalEstimator):
     monotonic_cst : dict or array-like, default=None
         +1 for an effect that may only rise, −1 for one that may only fall, and 0 for a
         free one. It does not bind missing values, and needs at most two classes.
-    interactions : int or list of pairs, default=0
+    interactions : int, "auto" or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects.
+        effects. With "auto", the training rows decide how many, and a smooth model is the
+        mean of its folds' models, which is the most accurate.
     interaction_alpha : float or "auto", default="auto"
         The factor on the penalty of the pairs. "auto" is 0.6·sd(y)/√n.
     n_jobs : int, default=None
@@ -323,9 +324,10 @@ class BinarsitySurvivalCV(SurvivalEstimator):
     monotonic_cst : dict or array-like, default=None
         +1 for an effect that may only rise, −1 for one that may only fall, and 0 for a
         free one. It does not bind missing values, and needs at most two classes.
-    interactions : int or list of pairs, default=0
+    interactions : int, "auto" or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects.
+        effects. With "auto", the training rows decide how many, and a smooth model is the
+        mean of its folds' models, which is the most accurate.
     n_jobs : int, default=None
         Threads, over rows, classes or folds. The result does not depend on it.
     verbose : int, default=0

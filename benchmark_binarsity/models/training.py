@@ -53,30 +53,35 @@ def train(
     groups: Any = None,
     choice: Choice | None = None,
     out_of_fold: bool = False,
+    with_folds: bool = False,
 ) -> Training:
     """The model that the estimator's parameters ask for.
 
-    A given `choice` takes the place of cross-validation. With `out_of_fold`, the result also has
-    the held-out rows' scores at the chosen settings.
+    A given `choice` takes the place of cross-validation. `with_folds` then still fits the folds,
+    for a model that is their mean. With `out_of_fold`, the result also has the held-out rows'
+    scores at the chosen settings.
     """
     family = parameters.family(estimator)
     rows = family.prepare(rows)
     settings = parameters.fit_settings(estimator, rows)
     if choice is None and not hasattr(estimator, "cv"):
         choice = parameters.given_choice(estimator)
-    binned, results, held_out = Binned(rows, settings), SearchResults(), None
+    binned, results = Binned(rows, settings), SearchResults()
+    held_out = model = None
     check_regions(binned)
     warn_of_absent_codes(binned)
-    if choice is None:
+    if choice is None or with_folds:
         scorer = fold_scorer(estimator, X)
         search = parameters.search_settings(estimator, rows, settings, groups, scorer)
         with progress("cross-validating", settings.verbose) as tick:
             folds = Folds(rows, settings, replace(search, keeps_fold_models=out_of_fold), tick)
-            choice, results = family.search(binned, folds)
+            if choice is None:
+                choice, results = family.search(binned, folds)
         held_out = folds.out_of_fold(choice) if out_of_fold else None
-        del folds  # the final fit needs their memory
         settings.deadline.on_chosen(choice)
-    model = with_totals(family.fit(binned, choice), binned)
+        model = family.of_folds(binned, folds, choice)
+        del folds  # the final fit needs their memory
+    model = with_totals(model or family.fit(binned, choice), binned)
     family.warn_of_shortcomings(model, binned)
     warn_of_closed_cuts(model, settings.directions)
     if model.baseline is not None:

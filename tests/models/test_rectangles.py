@@ -146,7 +146,7 @@ def test_each_class_may_have_its_rectangle(drivers):
 
 def test_a_named_pair_that_cannot_be_had_is_named(drivers):
     X, y, _ = drivers
-    with pytest.raises(ValueError, match="named pairs .* need max_features=2"):
+    with pytest.raises(ValueError, match=r"named pairs .* need max_features=2"):
         BinarsityRegressorCV(max_features=1, interactions=[("age", "zone")]).fit(X, y)
     with pytest.warns(UserWarning, match="no effect of zone × noise"):
         BinarsityRegressorCV(max_jumps=2, interactions=[("zone", "noise")]).fit(X, y)

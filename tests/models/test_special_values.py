@@ -144,6 +144,16 @@ def test_a_code_is_matched_exactly_in_either_precision(dtype):
         assert_allclose(model.predict(x[:5].astype(asked)), [9, 1, 1, 1, 4], atol=1e-2)
 
 
+def test_a_code_that_float32_cannot_hold_is_refused():
+    X = pd.DataFrame({"a": [1, 2, 99_999_999] * 20})
+    model = BinarsityRegressor(special_values=[99_999_999]).fit(X, [0, 1, 5] * 20)
+    for table in (X.astype(np.float32), X.to_numpy(np.float32)):
+        with pytest.raises(ValueError, match="cannot tell the special value 99999999 from 1"):
+            model.fit(table, [0, 1, 5] * 20)
+    with pytest.raises(ValueError, match="stored as float32"):
+        model.predict(X.astype(np.float32))
+
+
 def test_a_column_of_codes_alone_and_a_code_that_no_row_has(tmp_path):
     X, y = pd.DataFrame({"a": [-1, -2] * 30, "empty": np.nan}), [0.0, 2.0] * 30
     with pytest.warns(UserWarning, match="lists -3, which no training row has"):

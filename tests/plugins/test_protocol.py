@@ -77,6 +77,14 @@ def test_small_models_keep_to_their_size_and_are_replayed(method, kind):
     assert_array_equal(again.predict(data.X), result["model"].predict(data.X))
 
 
+@pytest.mark.parametrize("kind", ["multiclass", "count"])
+def test_the_mean_of_the_folds_models_is_replayed(kind):
+    data, options = table(kind), {"smooth": True, "interactions": "auto"}
+    result, (row,) = fit("prediction_binarsity", data, options, budget=None)
+    again = replayed("prediction_binarsity", data, row, options, budget=None)["model"]
+    assert_array_equal(again.predict(data.X), result["model"].predict(data.X))
+
+
 @pytest.mark.parametrize("kind", ["binary", "multiclass", "regression", "count"])
 @pytest.mark.parametrize(
     "options", [{}, {"interactions": 2}, {"max_jumps": 6}, {"smooth": True, "interactions": 2}]

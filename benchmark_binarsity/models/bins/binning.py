@@ -85,6 +85,17 @@ class Feature:
             if single > edge and float(str(single)) == edge and not single.is_integer()
         ]
 
+    def check_precision(self, values: np.ndarray) -> None:
+        """Float32 rounds a code such as 99999999 to another whole number, which may be an amount."""
+        for value in self.special if values.dtype == np.float32 else ():
+            with np.errstate(over="ignore"):
+                single = float(np.float32(value))
+            if single not in dict(self.special_codes()) and (values == single).any():
+                raise ValueError(
+                    f"Column {self.name!r} is stored as float32, which cannot tell the special "
+                    f"value {value:.15g} from {single:.15g}. Store it as float64 or as integers."
+                )
+
     def check_zone(self, zone: str | None) -> None:
         """Times with no zone are read as UTC, which shifts them if they are local times."""
         if self.zone and zone == NO_ZONE:
@@ -212,6 +223,7 @@ class Binning:
                 design.column(index)[:] = feature.encode_levels(table.columns[index])
             elif feature.has_given_cuts or feature.special:
                 column, values = design.column(index), table.numbers(index)
+                feature.check_precision(values)
                 column[column > feature.n_bins] = feature.n_bins  # the search gives NaN the last
                 for value, code in [*feature.float32_cuts(), *feature.special_codes()]:
                     column[values == np.float64(value)] = code

@@ -106,13 +106,17 @@ class Folds:
         self.search, self._rows, self._settings, self._tick = search, rows, settings, tick
         self._splits, self._open_folds = search.splits, dict[int, Fold]()
         self.is_sampled = self.is_out_of_time = False
+        self._keep_open = True
         self._trials: dict[Choice, PathPoint] = {}
         self._fold_models: dict[Choice, list[list[Output]]] = {}
+        self.first_fits: Sequence[
+            Any
+        ] = []  # from `start`. `walk_outwards` leaves them as they are.
 
     def sample_rows(self) -> None:
         """Validate on a sample of a large table. Aggregated rows all stay."""
         if not self._rows.aggregation:
-            self.is_sampled = any(len(split.train) > SAMPLE_ROWS for split in self._splits)
+            self.is_sampled |= any(len(split.train) > SAMPLE_ROWS for split in self._splits)
             self._splits = [split.sampled(SAMPLE_ROWS) for split in self._splits]
 
     def start(self, make_fit: Callable[[Binned], Fit], keep_open: bool = True) -> list[Fit]:
@@ -124,7 +128,8 @@ class Folds:
         self._keep_open = keep_open
         self._fits_at: dict[Choice, Sequence[FoldFit]] = {}
         self._fits: Sequence[FoldFit] = []  # frees the last path's before the new ones are made
-        self._fits = fits = (
+        self.first_fits = []
+        self._fits = self.first_fits = fits = (
             self._on_each(lambda fold, _: make_fit(fold.binned)) if keep_open else []
         )
         return fits
@@ -181,6 +186,11 @@ class Folds:
         joined: Any = [None if each[0] is None else np.concatenate(each) for each in columns]
         baselines = tuple(self._on_each(baseline)) if is_survival(self._rows.y) else ()
         return replace(OutOfFold(*joined), aggregation=self._rows.aggregation, baselines=baselines)
+
+    def training_shares(self) -> list[float]:
+        """Of all the observations, the share that each fold is fitted on."""
+        sizes = self._on_each(lambda fold, _: fold.binned.rows.row_weights.sum())
+        return [size / self._rows.row_weights.sum() for size in sizes]
 
     def _visit(self, choice: Choice) -> PathPoint:
         """Bring the fits to these settings, and leave those at earlier settings as they were."""

@@ -28,6 +28,7 @@ class FitSettings:
     cuts: dict[int, np.ndarray]  # the edges that the user set, by column
     special: dict[int, tuple[float, ...]]  # the special values, by column
     deadline: FitDeadline
+    are_pairs_auto: bool = False  # if so, `pairs` is only the most that there may be
     is_fold: bool = False  # a fold's fit is only scored, and so needs less precision
 
 

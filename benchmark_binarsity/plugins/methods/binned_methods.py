@@ -63,7 +63,10 @@ class _WithinBudget(FitDeadline):
 
 
 class AtSettings(BaseEstimator):
-    """A CV estimator's final fit at given settings, with no search. A replay repeats this."""
+    """A CV estimator's final fit at given settings, with no search. A replay repeats this.
+
+    For a model that is the mean of its folds' models, `n_folds` says how many there were.
+    """
 
     def __init__(
         self,
@@ -72,17 +75,20 @@ class AtSettings(BaseEstimator):
         interaction_alpha: float | None = None,
         size: int | None = None,
         may_grow: bool = False,
+        n_folds: int = 0,
     ) -> None:
         self.estimator = estimator
         self.alpha = alpha
         self.interaction_alpha = interaction_alpha
         self.size = size
         self.may_grow = may_grow
+        self.n_folds = n_folds
 
     def fit(self, X: Any, y: Any, exposure: Any = None) -> Self:
         self.fitted_ = clone(self.estimator)
         choice = Choice(self.alpha, self.interaction_alpha, self.size, self.may_grow)
-        fit_estimator(self.fitted_, X, y, exposure=exposure, choice=choice)
+        with_folds = self.n_folds > 0
+        fit_estimator(self.fitted_, X, y, exposure=exposure, choice=choice, with_folds=with_folds)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -98,7 +104,7 @@ class Binarsity(Method):
     # A plugin's `parameters` replace these.
     core = "newton"
     n_bins = DEFAULT_BINS
-    interactions = 0
+    interactions: int | str = 0
     max_jumps: int | str | None = None
     smooth = False
 
@@ -146,6 +152,9 @@ class Binarsity(Method):
 
     def fit_rows(self, estimator: Any, data: Data) -> Any:
         options = {} if data.exposure is None else {"exposure": data.exposure}
+        if isinstance(estimator, AtSettings) and estimator.n_folds:
+            problem = replace(self.problem, train=data)  # type: ignore[attr-defined]
+            estimator.estimator.set_params(cv=problem.folds()[: estimator.n_folds])
         estimator.fit(data.X, data.y, **options)
         return estimator.fitted_ if isinstance(estimator, AtSettings) else estimator
 
@@ -217,6 +226,9 @@ class Binarsity(Method):
             settings["n_bins"] = estimator.n_bins
         if self.smooth or self.interactions:
             settings["interaction_alpha"] = estimator.interaction_alpha_
+        if self.smooth and self.interactions == "auto":
+            # The mean may have dropped every pair, after the folds were fitted with them.
+            settings |= {"interaction_alpha": choice.pair_alpha, "n_folds": estimator.cv}
         return settings
 
 

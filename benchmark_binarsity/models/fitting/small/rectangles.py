@@ -58,8 +58,10 @@ def blocks_with(blocks: Blocks, binned: Binned, rectangles: Sequence[Rectangle])
         "log_choices": [each.log_choices for each in rectangles],
         "shares": [share for own in inside for share in (1 - own, own)],
     }
-    longer = {name: np.append(getattr(blocks, name), values) for name, values in more.items()}
-    return blocks._replace(**{k: v.astype(getattr(blocks, k).dtype) for k, v in longer.items()})
+    for name, values in more.items():
+        old = getattr(blocks, name)
+        more[name] = np.append(old, np.array(values, old.dtype))
+    return blocks._replace(**more)
 
 
 def pair_effects(binned: Binned, steps: dict[Rectangle, float]) -> Iterator[PairEffect]:

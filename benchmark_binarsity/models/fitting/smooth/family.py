@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from ....core.losses import Softmax
-from ....core.threads import one_blas_thread
+from ....core.threads import one_blas_thread, thread_map
 from ...fitted.model import FittedModel
 from ..family import Family, SearchResults
 from ..folds import Folds
 from ..paths import Choice, Path
 from ..rows import Rows
 from ..training import Binned
+from .averaging import mean_outputs
 from .fit import SmoothFit
 
 # A factor of 1 leaves the penalties that the marginal likelihood chose. Those are too strong for
@@ -21,10 +22,13 @@ FACTORS = 3.0 ** np.arange(4, -5, -1)
 # Above this many rows, Cox's sums at each time outgrow the processor's cache. A fit is then up to
 # twice as fast on rows that are in the order of their times.
 SORTED_ROWS = 100_000
+# Fewer folds, or folds that lack more of the rows, lose more by that than their mean gains.
+MIN_AVERAGED, MIN_TRAINING_SHARE = 3, 0.65
 
 
 class Smooth(Family):
     name = "smooth"
+    most_pairs = 160  # no development set asked for more
 
     def prepare(self, rows: Rows) -> Rows:
         has_many_classes = rows.classes is not None and len(rows.classes) > 2
@@ -38,6 +42,24 @@ class Smooth(Family):
         fit = SmoothFit(binned, with_pairs=pair_alpha < np.inf)
         outputs = fit.outputs(choice, is_final=True)
         return binned.model(outputs, alpha, pair_alpha if fit.grids else np.inf)
+
+    @one_blas_thread()
+    def of_folds(self, binned: Binned, folds: Folds, choice: Choice) -> FittedModel | None:
+        """With interactions="auto", the mean of the folds' models, if they saw enough rows."""
+        folds.sample_rows()
+        shares = folds.training_shares() if binned.settings.are_pairs_auto else []
+        if len(shares) < MIN_AVERAGED or np.mean(shares) < MIN_TRAINING_SHARE:
+            return None
+
+        def certified(fit: SmoothFit) -> FittedModel:
+            return fit.binned.model(fit.outputs(choice, is_final=True))
+
+        # From their start, so that the model does not depend on which other settings were tried.
+        fits = [fit.fork() for fit in folds.first_fits or folds.start(SmoothFit)]
+        models = thread_map(certified, fits, binned.settings.n_threads)
+        outputs = mean_outputs(binned, models, float(np.mean([fit.noise() for fit in fits])))
+        pair_alpha = choice.pair_alpha if any(output.pairs for output in outputs) else None
+        return binned.model(outputs, choice.alpha or 1.0, pair_alpha or np.inf)
 
     @one_blas_thread()
     def search(self, binned: Binned, folds: Folds) -> tuple[Choice, SearchResults]:

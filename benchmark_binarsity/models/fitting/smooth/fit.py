@@ -31,6 +31,10 @@ FIRST_SIGNAL = 0.3
 LEAST_CURVATURE = 0.05
 # Pairs are taken in rounds, each on the last one's residuals, so that none repeats another.
 PAIR_ROUNDS = 4
+# With interactions="auto", the first round takes this many pairs, and each later one doubles their
+# number. From the third on, a round is the last if its pairs' mean log Bayes factor is below
+# `WORTH_A_ROUND`. With 1 and no third round, tables of several classes lost up to 3%.
+FIRST_ROUND, WORTH_A_ROUND = 5, 0.3
 # Updates of the strengths: of the main effects alone, after a round of pairs, and after the last.
 MAIN_UPDATES, ROUND_UPDATES, LAST_UPDATES = 5, 2, 3
 # A pair's chains start with this share of its sheet's variance.
@@ -98,7 +102,16 @@ class SmoothFit(FoldFit):
         importance = np.add.reduceat(squares, binned.binning.starts[:-1])
         ranking = PairRanking(binned, rows, curves, is_ordered, importance)
         unit = 1 / (strengths.curvature * strengths.problem.counts.sum())
-        if isinstance(wanted, int):
+        if isinstance(wanted, int) and binned.settings.are_pairs_auto:
+            n_left = min(wanted, len(curves) * (len(curves) - 1) // 2)
+            while n_left > 0:
+                count = min(max(len(self.grids), FIRST_ROUND), n_left)
+                best = ranking.take_best(count, self._state, strengths.dispersion, unit)
+                is_weak = np.mean([pair.evidence for pair in best]) < WORTH_A_ROUND
+                is_last = len(best) < count or (count > FIRST_ROUND and is_weak)
+                n_left = 0 if is_last else n_left - count
+                self._add_pairs(best, curves, ROUND_UPDATES if n_left > 0 else LAST_UPDATES)
+        elif isinstance(wanted, int):
             n_left = min(wanted, len(curves) * (len(curves) - 1) // 2)
             a_round = -(-wanted // PAIR_ROUNDS)
             while n_left > 0:
@@ -171,6 +184,13 @@ class SmoothFit(FoldFit):
         if self._constant is not None:
             return 1.0
         return self._strengths.problem.half_deviance(self._state) / self._null_deviance
+
+    def noise(self) -> float:
+        """The variance of what a row of weight 1 says about its score."""
+        if self._constant is not None:
+            return 0.0
+        curvature = self._state.curvatures.mean(axis=0).sum() / self.binned.rows.row_weights.sum()
+        return float(self._strengths.dispersion / curvature)
 
     def allow_weak_effects(self) -> None:
         """For intervals, which must not close around zero where a term seems to have no effect."""

@@ -1,0 +1,103 @@
+"""The mean of the folds' models, as one table for each feature and one for each pair.
+
+Each fold has its own bins and its own pairs. Their mean varies less than one fit to all the rows
+does, and it holds pairs that were nearly as good as those that one fit would take.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...fitted.model import FittedModel
+from ...fitted.output import Output
+from ..pair_search import Axis, make_axis
+from ..pairs import Grid
+from ..training import Binned
+
+# A pair is dropped if its sum of squares over the rows is below this share of what one useless
+# parameter would have. On the suite's development sets, 1 cost 0.7% of error, and 0.25 nothing.
+NEGLIGIBLE = 0.25
+
+
+class _Translation:
+    """From one fold's codes to those of all the rows, by the rows that they have in common."""
+
+    def __init__(self, binned: Binned, model: FittedModel) -> None:
+        self._binned, self._binning = binned, model.binning
+        self._codes = model.binning.encode(binned.rows.table, binned.settings.n_threads)
+        self._shares: dict[tuple[int, bytes], np.ndarray] = {}
+
+    def effects(self, output: Output) -> np.ndarray:
+        binned, sums = self._binned, []
+        for index, feature in enumerate(binned.binning.features):
+            values = output.effects[self._binning.span(index)][self._codes.column(index)]
+            values = values * binned.rows.row_weights
+            sums.append(np.bincount(binned.codes.column(index), values, feature.n_codes))
+        return np.concatenate(sums) / np.where(binned.counts > 0, binned.counts, 1)
+
+    def table(self, output: Output, grid: Grid) -> np.ndarray:
+        """The output's pair on this grid, or zeros if it has no such pair."""
+        for pair in output.pairs:
+            if pair.features == grid.features:
+                sides = pair.features, grid.axes, pair.cells, pair.effects.shape
+                down, across = map(self._shares_along, *sides)
+                return down @ pair.effects @ across.T
+        return np.zeros(grid.counts.shape)
+
+    def _shares_along(self, index: int, axis: Axis, cells: np.ndarray, n_cells: int) -> np.ndarray:
+        """For each cell of the axis, the share of its rows that is in each of the fold's cells."""
+        if (key := (index, cells.tobytes())) not in self._shares:
+            new = axis.cell_of[self._binned.codes.column(index)]
+            both = new * n_cells + cells[self._codes.column(index)]
+            counts = np.bincount(both, self._binned.rows.weights, axis.size * n_cells)
+            self._shares[key] = counts.reshape(axis.size, n_cells) / axis.masses[:, None]
+        return self._shares[key]
+
+
+def mean_outputs(binned: Binned, models: Sequence[FittedModel], noise: float) -> list[Output]:
+    """On the bins of all the rows. An output's gap is the largest of those that it averages.
+
+    `noise` is the variance of what one row says about its score.
+    """
+    translations = [_Translation(binned, model) for model in models]
+    by_output = list(zip(*(model.outputs for model in models), strict=True))
+    means = [_main_effects(translations, own) for own in by_output]
+    lead = int(np.argmax([binned.counts @ mean.effects**2 for mean in means]))
+    pairs = {pair.features for model in models for own in model.outputs for pair in own.pairs}
+    target = binned.rows.target(lead)
+    axes = {k: make_axis(binned, means[lead], k, target) for k in set().union(*pairs)}
+    for features in sorted(pairs):
+        grid = Grid(binned, features, (axes[features[0]], axes[features[1]]), 0.0)
+        for mean, own in zip(means, by_output, strict=True):
+            tables = [
+                each.table(output, grid) for each, output in zip(translations, own, strict=True)
+            ]
+            if pair := grid.separate(np.mean(tables, axis=0), mean, binned):
+                mean.pairs.append(pair)
+    return _without_weak_pairs([binned.centred(mean) for mean in means], noise)
+
+
+def _main_effects(translations: list[_Translation], outputs: Sequence[Output]) -> Output:
+    return Output(
+        float(np.mean([each.intercept for each in outputs])),
+        np.mean(list(map(_Translation.effects, translations, outputs)), axis=0),
+        n_jumps=round(np.mean([each.n_jumps for each in outputs])),
+        gap=max(each.gap for each in outputs),
+        n_iter=max(each.n_iter for each in outputs),
+    )
+
+
+def _without_weak_pairs(outputs: list[Output], noise: float) -> list[Output]:
+    """The others are put in order, the strongest first."""
+    squares: dict[tuple[int, int], float] = defaultdict(float)
+    for pair in (pair for output in outputs for pair in output.pairs):
+        squares[pair.features] += float(np.vdot(pair.counts, pair.effects**2))
+    ranked = sorted(squares, key=squares.__getitem__, reverse=True)
+    kept = [each for each in ranked if squares[each] > NEGLIGIBLE * noise]
+    by_features = [{pair.features: pair for pair in output.pairs} for output in outputs]
+    return [
+        replace(output, pairs=[own[each] for each in kept if each in own])
+        for output, own in zip(outputs, by_features, strict=True)
+    ]

@@ -1,0 +1,75 @@
+"""interactions="auto", and the mean of the folds' smooth models."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import KFold
+
+from benchmark_binarsity import BinarsityClassifierCV, BinarsityRegressorCV, load_model
+from benchmark_binarsity.models.fitting.smooth import averaging
+
+AUTO = {"smooth": True, "interactions": "auto"}
+
+
+def pairs_of(model):
+    return [term for term in model.term_importances().index if "×" in term]
+
+
+def test_the_number_of_pairs_follows_the_data(rng):
+    X = rng.integers(0, 3, (2500, 9)) - 1.0
+    additive, noise = X.sum(axis=1), rng.standard_normal(2500)
+    products = sum(X[:, a] * X[:, b] for a, b in combinations(range(8), 2))
+    model = BinarsityRegressorCV(**AUTO)
+    found = pairs_of(model.fit(X, additive + products + noise))
+    assert set(found[:28]) == {f"x{a} × x{b}" for a, b in combinations(range(8), 2)}
+    assert len(pairs_of(model.fit(X, additive + X[:, 0] * X[:, 1] + noise))) <= 3
+    assert pairs_of(model.fit(X, additive + noise)) == []
+
+
+def test_where_the_folds_have_the_same_bins_it_is_their_mean(rng, monkeypatch):
+    monkeypatch.setattr(averaging, "NEGLIGIBLE", 0.0)
+    X = pd.DataFrame({"a": rng.integers(0, 6, 900), "b": rng.choice(list("uvw"), 900)})
+    y = X["a"] * (X["b"] == "v") + rng.standard_normal(900)
+    folds, means = list(KFold(4).split(X)), []
+    real = averaging.mean_outputs
+
+    def recording(binned, models, noise):
+        means.append(np.mean([each.scores(X)[:, 0] for each in models], axis=0))
+        assert [each.counts[:6].sum() for each in models] == [675] * 4
+        return real(binned, models, noise)
+
+    monkeypatch.setattr("benchmark_binarsity.models.fitting.smooth.family.mean_outputs", recording)
+    model = BinarsityRegressorCV(cv=folds, **AUTO).fit(X, y)
+    assert_allclose(model.predict(X), means[0], atol=1e-8)
+    assert pairs_of(model) == ["a × b"]
+    BinarsityRegressorCV(cv=2, **AUTO).fit(X, y)  # halves are too small to stand for the rows
+    assert len(means) == 1
+
+
+def test_the_mean_keeps_constraints_and_codes_and_is_saved(customers, tmp_path):
+    X, y = customers
+    X = X.assign(age=X["age"].mask(X.index % 15 == 0, -1))
+    options = {"monotonic_cst": {"joined": -1}, "special_values": {"age": [-1]}}
+    model = BinarsityClassifierCV(**AUTO, **options).fit(X, y)
+    table = model.effects()
+    assert (table.query("term == 'joined'")["effect"].diff().dropna() <= 1e-12).all()
+    code = table.query("term == 'age' and special == -1").iloc[0]
+    assert code["fitted"] == pytest.approx(code["observed"], abs=0.02)
+    assert "age × o'clock" in pairs_of(model)
+    model.save(tmp_path / "m.json")
+    assert_array_equal(load_model(tmp_path / "m.json").predict_proba(X), model.predict_proba(X))
+
+
+@pytest.mark.parametrize("options", [{}, {"max_jumps": "auto"}])
+def test_the_other_families_take_it_too(options, rng):
+    X = rng.random((1500, 4))
+    y = 3 * ((X[:, 0] > 0.5) & (X[:, 2] > 0.5)) + rng.standard_normal(1500)
+    assert pairs_of(BinarsityRegressorCV(interactions="auto", **options).fit(X, y))[0] == "x0 × x2"
+
+
+def test_another_word_is_refused():
+    with pytest.raises(ValueError, match="interactions, unless it is 'auto' or a list"):
+        BinarsityRegressorCV(interactions="all").fit(np.eye(10), np.arange(10))
