@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from ..core.shell import command_line
+from .adjusting import adjust
 from .console import say, tolerate_any_encoding
 from .exporting import export
 from .model_commands import fit, predict, review
@@ -60,6 +61,7 @@ def main() -> None:
 main.add_command(fit)
 main.add_command(predict)
 main.add_command(review)
+main.add_command(adjust)
 main.add_command(export)
 
 

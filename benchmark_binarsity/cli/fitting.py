@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import TimeSeriesSplit
 
-from ..core.files import checksum, replacing_together
+from ..core.files import checksum
 from ..data.dataset import Data
 from ..data.user_file import UserFile, find_column
 from ..models.assessment.held_out import held_out_review, with_proportionality
@@ -22,32 +22,17 @@ from ..models.cut_points.table import cut_tests
 from ..models.estimators import BinarsityClassifierCV, BinarsityRegressorCV
 from ..models.fitted.model import FittedModel
 from ..models.intervals.table import effect_intervals
-from ..models.scorecard.card import Scorecard, card_of
-from ..models.scorecard.table import effect_columns
 from ..models.survival import BinarsitySurvivalCV
 from ..models.training import fit_estimator
-from ..report.model_page.cautions import Caution
 from ..report.model_page.cut_wording import cut_lines
-from ..report.model_page.page import model_page
 from ..report.model_page.record import FitRecord, Provenance
 from ..report.review_wording import level_name, score_lines
 from .card_options import CardFlags
-from .console import say, warn
+from .console import say
+from .model_outputs import Outputs, check_outputs, write_outputs
 from .special_option import code_hints, code_notes, declared_codes
-from .table_output import SUFFIXES, check_output, write_table
 
 KINDS = {"squared_error": "regression", "poisson": "count", "gamma": "gamma", "tweedie": "tweedie"}
-
-
-@dataclass(frozen=True)
-class Outputs:
-    """The flags that say what to write."""
-
-    output: Path
-    effects: Path | None
-    card: Path | None
-    no_intervals: bool
-    example_rows: int
 
 
 def fit_file(
@@ -59,16 +44,8 @@ def fit_file(
     command: str,
 ) -> None:
     """`columns` names the columns of weights and offsets. `options` are the model's flags."""
-    output, effects = outputs.output, outputs.effects
-    tables = [path for path in (effects, outputs.card) if path]
-    file, page = Path(user_file.path), output.with_suffix(".html")
-    check_output(output, (".json",), file)
-    check_output(page, (".html",), file)
-    for path in tables:
-        check_output(path, SUFFIXES, file)
-    # Some file systems ignore letter case.
-    if len({str(path.resolve()).casefold() for path in tables}) < len(tables):
-        raise ValueError("--effects and --card need a file each.")
+    file = Path(user_file.path)
+    check_outputs(outputs, file)
     if loss := options.pop("loss"):
         if user_file.kind not in ("auto", KINDS[loss]):
             raise ValueError(f"--loss {loss} does not suit --kind {user_file.kind}.")
@@ -88,30 +65,10 @@ def fit_file(
         source["scorecard"] = _card_settings(card_flags, data, "offset" in columns)
     record = _fit(model, data, arguments, with_intervals=not outputs.no_intervals)
     set_fitted(model, replace(fitted_model(model), source=source))
-    card = card_of(fitted_model(model)) if "scorecard" in source else None
-    notes: dict[Path, list[str]] = {}
-    saved = output.resolve()  # Like `save`, this writes through a symbolic link.
-    with replacing_together([saved, page, *tables]) as drafts:
-        model.save(drafts[saved])
-        checksums = data_checksum, checksum(drafts[saved])
-        provenance = Provenance(file.name, command, datetime.now(UTC), *checksums, user_file.notes)
-        explained = model_page(model, record, provenance, outputs.example_rows)
-        # A path that is not valid Unicode is no reason to lose the fit.
-        drafts[page].write_text(explained.html, encoding="utf-8", errors="replace")
-        if effects:
-            table = model.effects() if record.intervals is None else record.intervals
-            table = _with_points(table, card) if card else table
-            notes[effects] = _write_lines(table, drafts[effects], effects.suffix)
-        if card and (printed := outputs.card):
-            notes[printed] = _write_lines(card.table, drafts[printed], printed.suffix)
-    _say_results(fitted_model(model), record, explained.cautions)
-    if card:
-        say(f"Points: {card.describe()}.", _card_notes(card, bool(model.monotonic_cst)))
-    say(f"Model:   {output}\nPage:    {page}")
-    if effects:
-        say(f"Effects: {effects}", notes[effects])
-    if outputs.card:
-        say(f"Card:    {outputs.card}", notes[outputs.card])
+    provenance = Provenance(
+        file.name, command, datetime.now(UTC), data_checksum, "", user_file.notes
+    )
+    write_outputs(model, record, provenance, outputs, _results(fitted_model(model), record))
 
 
 def _card_settings(flags: CardFlags, data: Data, has_offset: bool) -> dict[str, Any]:
@@ -123,30 +80,11 @@ def _card_settings(flags: CardFlags, data: Data, has_offset: bool) -> dict[str, 
     return flags.settings(np.unique(_target(data)).tolist(), {})
 
 
-def _card_notes(card: Scorecard, is_monotone: bool) -> list[str]:
-    notes = [
-        f"each row starts from {card.output.intercept:,.0f} base points",
-        f"rounding moves no total by more than {np.ceil(10 * card.rounding_error) / 10:g} points",
-    ]
-    if is_monotone:
-        change = "fewer" if card.against == card.classes[1] else "more"
-        notes.append(f"--increasing means more of {card.classes[1]!r}, and so {change} points")
-    return notes
-
-
-def _with_points(effects: pd.DataFrame, card: Scorecard) -> pd.DataFrame:
-    return effects.assign(**effect_columns(card.model, card.rounding)[["points", "woe", "iv"]])
-
-
-def _write_lines(table: pd.DataFrame, draft: Path, suffix: str) -> list[str]:
-    return write_table(_with_levels_as_text(table), draft, suffix)
-
-
 def _fit(model: Any, data: Data, arguments: dict[str, Any], with_intervals: bool) -> FitRecord:
     """Fits the estimator, and measures what its page has to say."""
     y, offset, intervals = _target(data), arguments.get("offset"), None
     arguments = arguments | {"exposure": data.exposure, "groups": data.groups}
-    with _recorded_warnings() as raised:
+    with recorded_warnings() as raised:
         held_out = fit_estimator(model, data.X, y, out_of_fold=True, **arguments).out_of_fold
         assert held_out is not None
         if with_intervals:
@@ -177,7 +115,7 @@ def _cut_tests(model: Any, X: Any, y: Any, arguments: dict[str, Any]) -> pd.Data
 
 
 @contextmanager
-def _recorded_warnings() -> Iterator[list[Warning]]:
+def recorded_warnings() -> Iterator[list[Warning]]:
     """Keeps each warning that is meant for the user, once. The others go on as they came."""
     raised: list[Warning] = []
     with warnings.catch_warnings(record=True) as caught:
@@ -190,19 +128,17 @@ def _recorded_warnings() -> Iterator[list[Warning]]:
             warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
 
-def _say_results(model: FittedModel, record: FitRecord, cautions: list[Caution]) -> None:
+def _results(model: FittedModel, record: FitRecord) -> list[str]:
     assert record.review is not None  # Only an adjusted model's record has none.
-    say(f"\nTerms with an effect: {_count_terms(model)}")
     score = score_lines(model, record.review)[0]
     interval = f"{level_name(record.review)} interval: {score.interval}"
-    say(f"{score.name} on held-out rows: {score.model} ({interval})")
+    lines = [
+        f"Terms with an effect: {_count_terms(model)}",
+        f"{score.name} on held-out rows: {score.model} ({interval})",
+    ]
     if record.cut_tests is not None and len(record.cut_tests):
-        say("\n".join(["", *cut_lines(model, record.cut_tests), ""]))
-    for caution in cautions:
-        if caution.severity == "note":
-            say(f"Note: {caution.title} {caution.text}")
-        else:
-            warn(f"{caution.title} {caution.text}")
+        lines += ["", *cut_lines(model, record.cut_tests), ""]
+    return lines
 
 
 def _count_terms(model: FittedModel) -> int:
@@ -210,13 +146,6 @@ def _count_terms(model: FittedModel) -> int:
     n_features = np.logical_or.reduceat(has_effect, model.binning.starts[:-1]).sum()
     pairs = [pair for output in model.outputs for pair in output.pairs if pair.effects.any()]
     return int(n_features) + len({pair.features for pair in pairs})
-
-
-def _with_levels_as_text(table: pd.DataFrame) -> pd.DataFrame:
-    def joined(levels: Any) -> str | None:
-        return "; ".join(map(str, levels)) if isinstance(levels, tuple) else None
-
-    return table.assign(**table.filter(["levels", "levels_2"]).map(joined))
 
 
 def _target(data: Data) -> np.ndarray:

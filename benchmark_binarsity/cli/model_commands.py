@@ -35,12 +35,12 @@ def _times(context: Any, parameter: Any, texts: tuple[str, ...]) -> dict[str, fl
         raise click.BadParameter("Give times as numbers, such as 365 or 365,730.") from None
 
 
-def _pop_fields(options: dict[str, Any], record: Any) -> dict[str, Any]:
+def pop_fields(options: dict[str, Any], record: Any) -> dict[str, Any]:
     """Takes out the options that are fields of the given dataclass."""
     return {each.name: options.pop(each.name) for each in fields(record) if each.name in options}
 
 
-class _RecordedCommand(click.Command):
+class RecordedCommand(click.Command):
     """A command that keeps its arguments as they were typed."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -48,7 +48,7 @@ class _RecordedCommand(click.Command):
         return super().parse_args(ctx, args)
 
 
-@click.command(cls=_RecordedCommand)
+@click.command(cls=RecordedCommand)
 @click.argument("file", type=FILE)
 @column_roles
 @click.option(
@@ -135,14 +135,15 @@ def fit(file: Path, **options: Any) -> None:
         return fit_labels(file, options, rule)
 
     from ..data.user_file import UserFile
-    from .fitting import Outputs, fit_file
+    from .fitting import fit_file
+    from .model_outputs import Outputs
 
     if options["event"]:
         refuse_flags({"exposure", "offset", "loss", "power"}, "a survival model (--event)")
-    reading = _pop_fields(options, UserFile)
+    reading = pop_fields(options, UserFile)
     columns = {role: name for role in ("sample_weight", "offset") if (name := options.pop(role))}
-    outputs = Outputs(**_pop_fields(options, Outputs))
-    card = CardFlags(**_pop_fields(options, CardFlags))
+    outputs = Outputs(**pop_fields(options, Outputs))
+    card = CardFlags(**pop_fields(options, CardFlags))
     command = click.get_current_context().meta["typed"]
     fit_file(UserFile(str(file), **reading), columns, options, card, outputs, command)
 
@@ -189,12 +190,12 @@ def predict(model: Path, file: Path, output: Path, **options: Any) -> None:
     from .label_predicting import tag_file
     from .predicting import predict_file
 
-    reading = Options(**_pop_fields(options, Options))
+    reading = Options(**pop_fields(options, Options))
     if is_rule_file(model):
         refuse_flags(set(options) - {"strict", "prefix"})
         tag_file(model, file, output, reading, strict=options["strict"], prefix=options["prefix"])
     else:
-        card = CardFlags(**_pop_fields(options, CardFlags))
+        card = CardFlags(**pop_fields(options, CardFlags))
         predict_file(model, file, output, reading, card, **options)
 
 
@@ -235,6 +236,6 @@ def review(model: Path, file: Path, output: Path, **options: Any) -> None:
 
     if is_rule_file(model):
         raise ValueError(f"{model} is a rule for several labels, and review takes one target.")
-    reading = _pop_fields(options, Options)
+    reading = pop_fields(options, Options)
     named = {role: name for role in ROLES if (name := options.pop(role, None))}
     review_file(model, file, output, Options(**reading), named, **options)

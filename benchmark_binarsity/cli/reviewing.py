@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import closing
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,18 @@ from .predicting import check_times, further_columns
 from .table_output import check_output
 
 
+@dataclass(frozen=True)
+class FileRows:
+    """A file's rows, as a model's methods take them."""
+
+    X: pd.DataFrame
+    y: Any  # None if the file has no target
+    arguments: dict[str, Any]  # the exposure, the offset, the weights and the groups
+    used: dict[str, str]  # the columns that were read beside the features, by role
+    notes: list[str]
+    reading_notes: list[str]
+
+
 def review_file(
     model_path: Path,
     file: Path,
@@ -39,11 +52,29 @@ def review_file(
 ) -> None:
     """`named` has the columns that the user named, by their role. The fit's are the default."""
     check_output(output, (".html",), file, model_path)
+    model = fitted_model(load_model(model_path))
+    check_times(model, [] if at is None else [at])
+    rows = read_rows(model, file, reading, named, unweighted)
+    review = review_model(model, rows.X, rows.y, level=level, at=at, **rows.arguments)
+    now = datetime.now().astimezone()
+    files = ReviewedFiles(model_path, file, now, rows.used, rows.notes, rows.reading_notes)
+    with replacing(output.resolve()) as draft:
+        draft.write_text(render_review(model, review, files), encoding="utf-8")
+    say("\n".join(["", *summary_lines(model, review), "", f"Page: {output}"]))
+
+
+def read_rows(
+    model: FittedModel,
+    file: Path,
+    reading: Options,
+    named: dict[str, str],
+    unweighted: bool,
+    needs_target: bool = False,
+) -> FileRows:
+    """Reads the whole file, and says what it found."""
     check_size(file.stat().st_size, MAX_BYTES, "bytes")
     if unweighted and "sample_weight" in named:
         raise ValueError("--unweighted excludes --weight.")
-    model = fitted_model(load_model(model_path))
-    check_times(model, [] if at is None else [at])
     if "event" in named and model.baseline is None:
         raise ValueError("--event applies only to a survival model, which is fitted with it.")
     notes: list[str] = []
@@ -52,6 +83,8 @@ def review_file(
     X, columns = _read(model, file, reading, roles, found)
     say(f"Read {file.name}: {counted(len(X), 'row')}", found.notes)
     X, columns = _complete_rows(X, columns, notes)
+    if needs_target and "target" not in columns:
+        raise ValueError(f"{file.name} has no values of the target. Name its column with --target.")
     notes += [f"{warning[0].upper()}{warning[1:]}." for warning in found.warnings]
     for note in notes:
         say(note)
@@ -62,12 +95,7 @@ def review_file(
     if "event" in columns:
         event, time = columns["event"], columns["target"]
         y = outcomes(event_flags(arguments.pop("event"), event.name), follow_up_times(y, time.name))
-    review = review_model(model, X, y, level=level, at=at, **arguments)
-    used = {role: roles[role] for role in columns}
-    files = ReviewedFiles(model_path, file, datetime.now().astimezone(), used, notes, found.notes)
-    with replacing(output.resolve()) as draft:
-        draft.write_text(render_review(model, review, files), encoding="utf-8")
-    say("\n".join(["", *summary_lines(model, review), "", f"Page: {output}"]))
+    return FileRows(X, y, arguments, {role: roles[role] for role in columns}, notes, found.notes)
 
 
 def _column_names(model: FittedModel, file: Path, reading: Options) -> Collection[str]:

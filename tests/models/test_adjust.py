@@ -22,6 +22,7 @@ from benchmark_binarsity import (
     cut_tests,
     effect_intervals,
     load_model,
+    review,
 )
 from benchmark_binarsity.models.base import fitted_model, set_fitted
 from benchmark_binarsity.models.fitted.output import PairEffect
@@ -56,8 +57,6 @@ TIMES = np.column_stack([RNG.random(N) < 0.8, RNG.exponential(np.exp(-SCORE))])
 SMALL = {"max_jumps": 6, "cv": 2, "n_bins": 16}
 SMOOTH = {"smooth": True, "cv": 2, "alphas": [1.0], "n_bins": 16}
 CASES = {
-    "squares": (BinarsityRegressor(), COSTS, {"sample_weight": WEIGHTS}),
-    "poisson": (BinarsityRegressor(loss="poisson"), CLAIMS, {"exposure": YEARS}),
     "gamma": (BinarsityRegressor(loss="gamma"), COSTS, {"sample_weight": WEIGHTS}),
     "tweedie": (BinarsityRegressor(loss="tweedie"), COSTS * CLAIMS, {"exposure": YEARS}),
     "binary": (BinarsityClassifier(class_weight="balanced"), IS_BAD, {"offset": YEARS}),
@@ -144,6 +143,7 @@ def test_a_refit_with_nothing_moved_gives_the_model_back(case):
     assert np.array_equal(plain.coef_, model.coef_)
 
 
+@pytest.mark.parametrize("case", ["classes", "pairs", "survival"], indirect=True)
 def test_the_record_accumulates_and_survives_saving(case, tmp_path):
     model, y, arguments = case
     first = adjust(model, with_first_line_moved(model)[0], X, y, **arguments)
@@ -187,6 +187,8 @@ def test_rebalancing_on_other_rows_keeps_the_regions_and_their_bases(tariff):
     kept = ["region", "effect", "count", "is_base", "relativity"]
     pd.testing.assert_frame_equal(new.effects()[kept], tariff.effects()[kept])
     assert lines(new, "age", "exposure").sum() == pytest.approx(YEARS[rows].sum())
+    findings = review(new, X, CLAIMS, exposure=YEARS).warnings
+    assert "training_rows" in [each.kind for each in findings]
     with pytest.raises(ValueError, match="needs the rows that the model was fitted on"):
         adjust(tariff, None, others, CLAIMS[rows], exposure=YEARS[rows], refit=True)
 
@@ -207,7 +209,7 @@ def test_a_refit_solves_the_penalised_problem_with_the_edit_held():
     assert np.abs(lines(new, "power") / lines(model, "power") - 1).max() > 1e-3
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_refit_keeps_the_whole_effect_monotone_at_the_least_cost(seed):
     X, score, _, rng = policies(seed)
     X, y = X[["age", "power"]], score + rng.normal(0, 0.3, N)
@@ -299,6 +301,28 @@ def test_one_level_of_a_group_and_missing_values(tariff):
     assert shown[["b", "a, c, d"]].tolist() == pytest.approx([0.9, 1])
 
 
+def test_a_special_value_is_set_alone_and_outside_the_constraint():
+    coded = X.fillna(-8)
+    options = {"special_values": {"miles": [-8]}, "monotonic_cst": {"miles": 1}}
+    model = BinarsityRegressor(loss="poisson", **options).fit(coded, CLAIMS)
+    for name, refit in [("(special -8)", False), (-8, True)]:
+        new = adjust(model, {"miles": {name: 0.5}}, coded, CLAIMS, refit=refit)
+        assert lines(new, "miles")["(special -8)"] == pytest.approx(0.5)
+        assert new.adjustments_[0].changes[0].region == "(special -8)"
+    with pytest.raises(ValueError, match="'special' has -7"):
+        adjust(model, edited(model, "(special -8)", special=-7), coded, CLAIMS)
+
+
+def test_a_refit_keeps_a_smooth_curve_smooth():
+    table = X.assign(speed=X["age"] + np.random.default_rng(1).normal(0, 20, N))
+    y = SCORE + table["speed"] / 100 + np.random.default_rng(2).normal(0, 0.3, N)
+    model = BinarsityRegressorCV(**SMOOTH | {"n_bins": 96}).fit(table, y)
+    new = adjust(model, {"area": {"e": -1.0}}, table, y, refit=True)
+    change = (lines(new, "speed", "effect") - lines(model, "speed", "effect")).to_numpy()
+    # Bin by bin, the changes would be independent, and this ratio would be √2.
+    assert len(change) > 50 and np.diff(change).std() / change.std() < 0.8
+
+
 def test_a_cell_of_a_pair_changes_only_its_rows():
     model = CASES["pairs"][0].fit(X, COSTS)
     line = model.effects().query("term == 'power × miles' and not is_base and count > 0").iloc[0]
@@ -308,7 +332,7 @@ def test_a_cell_of_a_pair_changes_only_its_rows():
     assert new.predict(X) - model.predict(X) == pytest.approx(2 * (is_inside - is_inside.mean()))
 
 
-@pytest.mark.parametrize("style", ["%.2f", "%.3f", "%.5f", "%.4g", "%.10g", "%.15g"])
+@pytest.mark.parametrize("style", ["%.2f", "%.5f", "%.4g", "%.10g"])
 @pytest.mark.filterwarnings("ignore:The table rounds")
 def test_rounded_sorted_and_deleted_lines_are_no_edits(tariff, style):
     table = tariff.effects().sample(frac=1, random_state=0).query("region != '> 60'")

@@ -24,12 +24,16 @@ from ..scorecard.card import card_of, why_no_card
 from ..scorecard.table import effect_columns
 from ..training import as_fitted
 from .balance import balancing_shifts, mean_deviance
-from .edits import column_key, read_edits
+from .edits import CARD_COLUMNS, column_key, read_edits
 from .lines import LineIndex
 from .monotone import broken_constraints
 from .refit import refitted
 from .setting import with_edits
 from .terms import count_regions
+
+
+class BrokenConstraintWarning(UserWarning):
+    """An edit makes a monotone feature's effect go the wrong way."""
 
 
 @one_blas_thread()
@@ -119,7 +123,7 @@ def adjust(
     broken = [after.binning.features[k].name for k in broken_constraints(after, directions)]
     for name in broken:
         message = f"The effects that were set by hand break the monotone constraint on {name!r}."
-        warnings.warn(message, stacklevel=3)
+        warnings.warn(message, BrokenConstraintWarning, stacklevel=3)
     record = Adjustment(
         changes=tuple(made),
         refitted=bool(refit),
@@ -138,7 +142,7 @@ def adjust(
 def _own_table(model: FittedModel, changes: Any) -> pd.DataFrame:
     """With the scorecard's columns if the user's table has any, so that an edit to them is seen."""
     columns = map(column_key, changes.columns if isinstance(changes, pd.DataFrame) else ())
-    if why_no_card(model) or {"points", "events", "woe", "iv"}.isdisjoint(columns):
+    if why_no_card(model) or CARD_COLUMNS.isdisjoint(columns):
         return model.effects()
     return effect_columns(model, card_of(model).rounding)
 
@@ -159,7 +163,9 @@ def _shifted(model: FittedModel, before: FittedModel, shifts: list[float]) -> Fi
     """With its new intercepts, and with a jump for each region that was gained or lost."""
     outputs = []
     for number, (output, shift) in enumerate(zip(model.outputs, shifts, strict=True)):
-        n_jumps = output.n_jumps + count_regions(model, number) - count_regions(before, number)
+        n_jumps = output.n_jumps
+        if model.family != "smooth":  # There, most regions are the bins of a curve.
+            n_jumps += count_regions(model, number) - count_regions(before, number)
         outputs.append(replace(output, intercept=output.intercept + shift, n_jumps=max(n_jumps, 0)))
     return replace(model, outputs=tuple(outputs))
 

@@ -12,6 +12,7 @@ from ...core.wording import counted
 from .lines import HandEdit, LineIndex, TableLine, is_blank, is_same_name
 from .rounding import are_roundings, are_same, rounded_with_column
 
+CARD_COLUMNS = frozenset({"points", "events", "woe", "iv"})
 _NAMING = ("class", "term", "region", "region_2")
 _BOUNDS = ("lower", "upper", "lower_2", "upper_2", "special", "special_2")
 
@@ -20,7 +21,7 @@ def read_edits(changes: Any, index: LineIndex, exact: bool) -> list[HandEdit]:
     if changes is None:
         return []
     if isinstance(changes, pd.DataFrame):
-        return _of_table(changes, index, exact) if len(changes) else []
+        return _of_table(changes, index, exact)
     if len(index.model.outputs) == 1:
         return list(_of_mapping(changes, index, 0))
     form = "With more than two classes, changes maps each class to its terms"
@@ -75,6 +76,8 @@ def _as_float(cell: Any) -> float:
 
 def _of_table(table: pd.DataFrame, index: LineIndex, exact: bool) -> list[HandEdit]:
     table = _with_known_columns(table, index)
+    if table.empty:
+        return []
     records: Any = table.to_dict("records")
     lines = [_line_of(record, index) for record in records]
     editable = [name for name in ("effect", index.model.loss.comparison) if name in table]
@@ -158,7 +161,7 @@ def _line_of(record: dict[str, Any], index: LineIndex) -> TableLine:
     lines = index.find(output, record["term"], region if is_blank(second) else (region, second))
     if len(lines) > 1 and "count" in record:
         lines = [
-            each for each in lines if np.isclose(each.cells["count"], record["count"])
+            each for each in lines if np.isclose(each.cells["count"], _as_float(record["count"]))
         ] or lines
     if len(lines) > 1 and "levels" in record:
         has_levels = not is_blank(record["levels"])
@@ -171,15 +174,17 @@ def _is_same_text(record: dict[str, Any], line: TableLine, column: str) -> bool:
         return "; ".join(map(str, cell)) if isinstance(cell, tuple | list | np.ndarray) else cell
 
     given, own = as_text(record[column]), as_text(line.cells[column])
+    if is_blank(given):
+        return True
     if isinstance(own, bool):  # A spreadsheet writes a flag in its user's language.
-        return given not in (not own, str(not own), str(not own).upper())
+        return line.is_one_level or given not in (not own, str(not own), str(not own).upper())
     is_own_level = line.is_one_level and is_same_name(given, line.region)
-    return is_blank(given) or is_same_name(given, own) or is_own_level
+    return is_same_name(given, own) or is_own_level
 
 
 def _not_editable(column: str, cell: Any, line: TableLine, index: LineIndex) -> ValueError:
     advice = "Restore the cell, or check that the table is this model's own."
-    if column in ("points", "woe", "iv"):
+    if column in CARD_COLUMNS:
         advice = "A scorecard's columns follow from the effects and the rows."
     elif column.startswith(("lower", "upper")):
         advice = "To move a bound, fit again with cuts."
@@ -196,7 +201,7 @@ def _repeats_an_edit(given: np.ndarray, is_typed: np.ndarray, lines: list[TableL
     """Who copies a rounded number to another line of its term means the two to be equal."""
     keys = [(line.output, line.position, value) for line, value in zip(lines, given, strict=True)]
     typed = {keys[k] for k in np.flatnonzero(is_typed)}
-    return np.array([key in typed for key in keys])
+    return np.array([key in typed for key in keys], bool)
 
 
 def _warn_of_rounding(rounded: dict[str, np.ndarray]) -> None:

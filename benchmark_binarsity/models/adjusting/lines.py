@@ -91,7 +91,8 @@ class LineIndex:
             hint = "One level of a group can be named too."
         raise ValueError(
             f"The term {lines[0].term.name!r} has no region {region!r}. It has "
-            f"{_listed(line.region for line in lines)}. {hint}"
+            f"{_listed(line.region for line in lines)}. Check that the names are this model's "
+            f"own. {hint}"
         )
 
 

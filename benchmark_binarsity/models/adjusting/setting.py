@@ -28,7 +28,7 @@ def with_edits(index: LineIndex, edits: list[HandEdit]) -> tuple[FittedModel, li
         for line in index.lines:
             if line.output == number and line.cells["is_base"]:
                 own = of_term[number, line.position]
-                bases.append(_base_code(line, own, model.bases and model.bases[number]))
+                bases.append(_base_code(line, own, model.bases[number] if model.bases else None))
                 changes += _set(model, terms[line.position].values, bases[-1], own)
         outputs.append(with_values(output, terms))
         pinned.append(tuple(bases))

@@ -145,7 +145,8 @@ def review_model(
         scored, result = _of_survival(model, rows.y, codes, n_observations, margins, horizon)
     regions = [region_table(model, scored, codes, k, level) for k in range(scored.n_outputs)]
     warnings = (*result.warnings, *bias_findings(scored), *drift_findings(drift))
-    if _are_training_rows(model, scored, codes):
+    # An adjusted model has seen the rows of its fit, and those that it was last rebalanced on.
+    if any(_are_training_rows(each, scored, codes) for each in (model, model.unadjusted) if each):
         warnings = (Finding("training_rows"), *warnings)
     return replace(result, regions=scored.by_class(regions), drift=drift, warnings=warnings)
 

@@ -90,7 +90,7 @@ class FittedModel:
 
     def _effects_and_base(self, number: int) -> tuple[pd.DataFrame, float]:
         """An output's table against its base regions, and its value where all are at their base."""
-        output, bases = self.outputs[number], self.bases and self.bases[number]
+        output, bases = self.outputs[number], self.bases[number] if self.bases else None
         table = effects.effect_table(self.binning, self.counts, output, self.has_exposure, bases)
         differences, base = effects.against_base(table)
         base += output.intercept
