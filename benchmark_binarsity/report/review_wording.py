@@ -130,7 +130,8 @@ def _notice(model: FittedModel, review: Review, findings: list[Finding]) -> Noti
         text = f"They get their column’s average effect, in {listed(shares, most=MOST_NAMED)}."
         return Notice(f"Some rows have {what} that training never had.", text)
     if kind == "biased":
-        return Notice("The predictions are off on average.", _bias(model, findings))
+        remedy = "If that is a lasting change, binarsity adjust rebalances the model on these rows."
+        return Notice("The predictions are off on average.", f"{_bias(model, findings)} {remedy}")
     if kind == "few_observations":
         return _scarcity(model, value, subject)
     if kind == "not_proportional" and review.proportionality is not None:

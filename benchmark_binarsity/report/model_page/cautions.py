@@ -174,10 +174,12 @@ def _of_totals(model: FittedModel) -> Iterator[Caution]:
     ratio = ratios[name]
     rows = "the rows that it was adjusted on" if model.adjustments else "the training rows"
     text = f"Over {rows}, the fitted {name} sum to {ratio:.1%} of the observed total."
-    if model.classes is None:
-        text += f" To rebalance them, multiply every prediction by {1 / ratio:.4f}."
-    elif len(ratios) > 1:
+    if len(ratios) > 1:
         text += " No other class is further off."
+    text += " binarsity adjust rebalances them"
+    text += (
+        f", by multiplying every prediction by {1 / ratio:.4f}." if model.classes is None else "."
+    )
     large = LARGE_IMBALANCE if len(model.outputs) == 1 else LARGE_CLASS_IMBALANCE
     severity: Severity = "caution" if abs(ratio - 1) >= large else "note"
     yield Caution(severity, "The totals differ.", text)
