@@ -86,7 +86,7 @@ class Feature:
         ]
 
     def check_precision(self, values: np.ndarray) -> None:
-        """Float32 rounds a code such as 99999999 to another whole number, which may be an amount."""
+        """Float32 rounds a code such as 99999999 to a number that may be an amount."""
         for value in self.special if values.dtype == np.float32 else ():
             with np.errstate(over="ignore"):
                 single = float(np.float32(value))
