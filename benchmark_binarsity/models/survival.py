@@ -289,7 +289,7 @@ class BinarsitySurvivalCV(SurvivalEstimator):
         jumps, over all the classes, or for "auto" with those that the data supports.
         Levels are merged into groups, and each group beyond the first is a jump. α is
         then a ridge on the jumps, and `solver`, `max_iter` and `penalty_weights` play
-        no part. Not with `interactions`.
+        no part.
         A pair is then a few rectangles of two jumps each, and a monotone constraint holds
         for a feature and its pairs together.
     max_features : int, default=None

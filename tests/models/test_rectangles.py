@@ -45,7 +45,8 @@ def test_a_planted_rectangle_is_found_and_nothing_else(
     X, y, corner = drivers
     model = BinarsityRegressorCV(max_jumps="auto", interactions=interactions).fit(X, y)
     assert model.binarsity_ == 3
-    assert_allclose(model.contributions(X)["age × malus"], 2.0 * corner, atol=0.1)
+    assert_allclose(model.contributions(X)["age × malus"], 2.0 * (corner - corner.mean()), atol=0.1)
+    assert model.predict(X.assign(age=np.nan)).mean() == pytest.approx(y.mean(), abs=1e-6)
     cells = model.effects().query("term == 'age × malus'")
     assert cells["count"].tolist()[1] == corner.sum()
     assert_allclose(cells["fitted"], cells["observed"], atol=0.05)
@@ -58,7 +59,9 @@ def test_levels_are_grouped_by_their_interaction_and_not_their_names(drivers, rn
     inside = (X["zone"].isin(["b", "e"]) | X["zone"].isna()) & (X["malus"] > 9)
     y = 1.5 * inside + rng.standard_normal(len(X)) / 2
     model = BinarsityRegressorCV(max_jumps=2, interactions=1).fit(X, y)
-    assert_allclose(model.contributions(X)["malus × zone"], 1.5 * inside, atol=0.1)
+    assert_allclose(
+        model.contributions(X)["malus × zone"], 1.5 * (inside - inside.mean()), atol=0.1
+    )
     assert model.contributions(X.assign(zone="new"))["malus × zone"].eq(0).all()
 
 
@@ -124,7 +127,7 @@ def test_intervals_and_tests_allow_for_the_rectangle(drivers):
     X, y, corner = drivers
     model = BinarsityRegressorCV(max_jumps=3, interactions=[("age", "malus")]).fit(X, y)
     table = effect_intervals(model, X, y)
-    inside = table.query("term == 'age × malus' and effect != 0").iloc[0]
+    inside = table.query("term == 'age × malus' and effect > 0").iloc[0]
     assert 1.5 < inside["difference_low"] < 2 < inside["difference_high"] < 2.5
     # The rectangle's share of each feature's average is not passed off as doubt about that feature.
     malus = table.query("term == 'malus'").iloc[0]

@@ -52,7 +52,7 @@ def test_each_code_is_fitted_at_its_observed_rate_and_survives_saving(family, lo
     chances = model.fit(X, y).predict_proba(X)[:, 1]
     for code in CODES["months"]:
         has_code = X["months"] == code
-        assert chances[has_code].mean() == pytest.approx(y[has_code].mean(), abs=0.005)
+        assert chances[has_code].mean() == pytest.approx(y[has_code].mean(), abs=0.01)
     table = model.effects()
     own = table[table["term"] == "months"]
     assert own["region"].tolist()[-3:] == ["(special -8)", "(special -7)", "(missing)"]

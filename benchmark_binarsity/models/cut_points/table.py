@@ -10,7 +10,6 @@ from ...core.design import Design
 from ...core.threads import one_blas_thread
 from ..base import fitted_model
 from ..fitted.model import FittedModel
-from ..fitted.output import Output
 from ..fitting.rows import Rows
 from ..fitting.small.family import Small
 from ..resampling import Bootstrap, rows_of_fit
@@ -99,19 +98,13 @@ def cut_tests(
             for index, of_feature in groupby(own, lambda cut: cut.feature)
         ]
         terms += untested_terms(fitted, fitted.outputs[output], codes)
-        likelihood, level = Likelihood(bootstrap, output), _mean_score(fitted.outputs[output])
+        likelihood, level = Likelihood(bootstrap, output), fitted.outputs[output].intercept
         found += Evidence(likelihood, terms, level, _n_searches(fitted)).of_cuts()
     lines = [_line(fitted, cut, each) for cut, each in zip(cuts, found, strict=True)]
     table = pd.DataFrame(lines, columns=COLUMNS)
     if fitted.classes is not None and len(fitted.classes) > 2:
         table.insert(0, "class", fitted.classes[[cut.output for cut in cuts]])
     return table
-
-
-def _mean_score(output: Output) -> float:
-    """The features' effects average zero, but a pair's rectangles do not."""
-    of_pairs = (np.average(pair.effects, weights=pair.counts) for pair in output.pairs)
-    return float(output.intercept + sum(of_pairs))
 
 
 def _check_family(model: FittedModel, cuts: list[Cut]) -> None:

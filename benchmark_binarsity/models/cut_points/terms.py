@@ -75,8 +75,8 @@ def untested_terms(model: FittedModel, output: Output, codes: Design) -> Iterato
             yield TermColumns(feature, [], codes.column(index), 0, steps, heights, steps[:, :0])
     for pair in output.pairs:
         row, column = (pair.cells[side][codes.column(k)] for side, k in enumerate(pair.features))
-        heights = np.setdiff1d(pair.effects[pair.counts > 0], 0)
-        steps = (pair.effects.reshape(-1, 1) == heights).astype(float)
+        lowest, *others = np.unique(pair.effects[pair.counts > 0])
+        steps, heights = (pair.effects.reshape(-1, 1) == others) * 1.0, np.subtract(others, lowest)
         feature, cells = (
             model.binning.features[pair.features[0]],
             row * pair.effects.shape[1] + column,

@@ -23,7 +23,7 @@ from .rows import FitSettings, Rows
 FOLD_TOL_FACTOR, MAX_FOLD_TOL = 100, 0.01
 # A special value's flag gets this share of the penalty. That moves a common code's fitted mean by
 # a small part of its standard error, and keeps the effect of a code with one class finite.
-SPECIAL_PENALTY = 0.02
+SPECIAL_PENALTY = 0.05
 
 
 class Binned:

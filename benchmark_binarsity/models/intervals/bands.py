@@ -87,7 +87,7 @@ def _split_as_rectangles(
 ) -> None:
     """Move effects between each draw's pair and its features, until they split as the model's do.
 
-    A smooth pair averages zero along each side, whereas rectangles leave the other cells at zero.
+    A smooth pair averages zero along each side, whereas rectangles leave most cells level.
     `places` and the features' `effects` are changed in place.
     """
     sides = pair_regions(model.binning, model.counts, pair)
@@ -95,7 +95,9 @@ def _split_as_rectangles(
         [cells[r.codes[0]] for r in side] for cells, side in zip(pair.cells, sides, strict=True)
     ]
     grid, masses = pair.effects[np.ix_(*lines)], np.bincount(places.regions, places.weights)
-    weights = masses.reshape(grid.shape) * np.where(grid == 0, 1, INSIDE_SHARE)
+    distinct, numbers = np.unique(grid.ravel(), return_inverse=True)
+    is_outside = grid == distinct[np.bincount(numbers, masses).argmax()]
+    weights = masses.reshape(grid.shape) * np.where(is_outside, 1, INSIDE_SHARE)
     for values, own in zip(places.values, effects, strict=True):
         means = np.bincount(places.regions, places.weights * values) / masses
         margins = additive_part(means.reshape(grid.shape) - grid, weights)

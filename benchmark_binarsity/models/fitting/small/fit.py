@@ -17,13 +17,13 @@ from ...fitted.output import Output
 from ..training import Binned
 from .limits import SizeLimits, blocks_of
 from .pairs import Pairs, pairs_to_try
-from .rectangles import Rectangle, pair_effects
+from .rectangles import Rectangle, with_pairs
 
 # A move must gain this share of the deviance that there is to explain.
 SEARCH_TOL = 1e-4
-# The ridge on a special value's step, on the summed loss. It only keeps the effect of a rare code
-# finite, so it is not tuned.
-SPECIAL_RIDGE = 0.1
+# The ridge on a special value's step, on the summed loss. It is not tuned: it leaves a common code
+# at its observed mean, and holds a code on eight rows of one class to about 2 in log-odds.
+SPECIAL_RIDGE = 0.5
 # In a feature with no other effect, special values must gain this much log-likelihood each, which
 # is two standard errors. Otherwise a code that all columns share would bring them all in.
 IDLE_GAIN = 2.0
@@ -272,6 +272,6 @@ class SmallFit:
                 warn_short("Newton", search.fitter.n_iter, gap, goal, ConvergenceWarning)
             search.cuts = cuts
         effects = binned.effects(cuts.point.coef)
-        pairs = list(pair_effects(binned, self._rectangle_steps(output)))
         summary = search.size(cuts), gap, search.fitter.n_iter
-        return binned.centred(Output(cuts.point.intercept, effects, pairs, *summary))
+        additive = Output(cuts.point.intercept, effects, [], *summary)
+        return binned.centred(with_pairs(additive, binned, self._rectangle_steps(output)))

@@ -5,7 +5,7 @@ a block of two codes that flags its rows.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from ....core.design import Design, block_starts
 from ....optim.cut_moves import Blocks
 from ...bins.binning import Feature
-from ...fitted.output import PairEffect
+from ...fitted.output import Output, PairEffect
 from ..training import Binned
 
 # A rectangle has an edge along each of its features.
@@ -64,8 +64,17 @@ def blocks_with(blocks: Blocks, binned: Binned, rectangles: Sequence[Rectangle])
     return blocks._replace(**more)
 
 
-def pair_effects(binned: Binned, steps: dict[Rectangle, float]) -> Iterator[PairEffect]:
-    """Each pair's rectangles as one grid, which is zero outside them."""
+def with_pairs(output: Output, binned: Binned, steps: dict[Rectangle, float]) -> Output:
+    """Each pair averages zero, as a feature does, so that an unseen value gets the average."""
+    pairs, intercept = list(_grids(binned, steps)), output.intercept
+    for pair in pairs:
+        mean = np.average(pair.effects, weights=pair.counts)
+        pair.effects[:-1, :-1] -= mean
+        intercept += mean
+    return replace(output, intercept=float(intercept), pairs=pairs)
+
+
+def _grids(binned: Binned, steps: dict[Rectangle, float]) -> Iterator[PairEffect]:
     for features in dict.fromkeys(each.features for each in steps):
         own = [each for each in steps if each.features == features]
         cells, insides = [], []

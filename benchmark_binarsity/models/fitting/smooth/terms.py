@@ -20,7 +20,7 @@ CELL_VARIANCE = 0.05
 # The variance of a cell of missing values or of a special value, which has no neighbour.
 MISSING_VARIANCE = 2.0
 # A special value's effect is shrunk as if it had this many more rows at the median's effect.
-SPECIAL_ROWS = 0.25
+SPECIAL_ROWS = 1.0
 _FLAT = np.ones((1, 1))
 
 
