@@ -77,9 +77,12 @@ def code_hints(declared: dict[str, list[float]], X: pd.DataFrame) -> list[str]:
     )
     values = [_listed(codes)] if is_shared else [f"{k}={_listed(own)}" for k, own in left.items()]
     flags = command_line([word for value in values for word in ("--special", value)])
+    what, remedy = "special codes", "effects of their own"
+    if len(codes) == 1:
+        what, remedy = "a special code", "an effect of its own"
     return [
-        f"{_listed(codes, ', ')} in {name_list(left, MAX_NAMED)} may be special codes, such as "
-        f'"no record". For effects of their own, add: {flags}'
+        f"{_listed(codes, ', ')} in {name_list(left, MAX_NAMED)} may be {what}, such as "
+        f'"no record". For {remedy}, add: {flags}'
     ]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import xlsxwriter
 from click.testing import CliRunner
 
 from benchmark_binarsity import BinarsityClassifier, load_model
@@ -73,7 +74,8 @@ def test_an_edit_gives_a_model_with_its_page_and_table():
     assert "1.75" in page and "Measured on held-out rows" not in page
     assert Path("model.json").read_bytes() == before
     # The new table can be edited in its turn, and the first one no longer belongs to the model.
-    assert "0 effects" in run("adjust new.json costs.csv --effects new-effects.csv --output 3.json")
+    said = run("adjust new.json costs.csv --effects new-effects.csv --output 3.json")
+    assert "0 effects" in said and "The table has no edit" in said
     assert len(load_model("3.json").adjustments_) == 2
     assert "model's own" in run("adjust new.json costs.csv --effects edited.csv --output 4.json", 1)
 
@@ -86,7 +88,7 @@ def as_excel_saves_it(table):
 
 
 def with_a_title_and_commas(table):
-    text = table.iloc[::-1].to_csv(sep=";", decimal=",", index=False, float_format="%.3f")
+    text = table.iloc[::-1].to_csv(sep=";", decimal=",", index=False, float_format="%.4f")
     Path("edited.csv").write_text(f"Tariff for 2027\n\n{text}\n;;;\n", encoding="utf-8-sig")
 
 
@@ -100,6 +102,17 @@ def test_a_table_as_a_spreadsheet_saves_it(save):
     save(edited())
     run("adjust model.json costs.csv --effects edited.csv --output new.json")
     assert changes() == [("≤ 25", 1.75)]
+
+
+def test_a_formula_that_was_never_computed_is_refused():
+    table = edited().query("term == 'age'")[["term", "region", "effect", "relativity"]]
+    with xlsxwriter.Workbook("edited.xlsx") as book:
+        sheet = book.add_worksheet()
+        for k, line in enumerate([table.columns, *table.to_numpy()]):
+            sheet.write_row(k, 0, line)
+        sheet.write_formula(1, 3, "=1.5*2", None, "")
+    said = run("adjust model.json costs.csv --effects edited.xlsx --output new.json", 1)
+    assert "is empty, or is a formula with no stored value" in said
 
 
 def test_a_broken_constraint_is_said_once():

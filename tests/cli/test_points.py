@@ -117,7 +117,7 @@ def test_codes_are_hinted_at_declared_and_reported(rng, tmp_path, monkeypatch):
     declared += " --max-jumps 6 --pair months rate"
     said = run(f"fit codes.csv -t bad {QUICK} {declared}")
     assert "the code -8 is in" in said
-    assert "-999.9 in rate may be special codes" in said
+    assert "-999.9 in rate may be a special code," in said
     assert "add: --special rate=-999.9\n" in said
     assert "lists -7, which no training row has" in said
     model = load_model("model.json")

@@ -167,9 +167,50 @@ def test_the_record_has_the_change_and_its_cost(tariff):
     assert change.effect_after == lines(new, "age", "effect")["≤ 25"]
     for model, deviance in (tariff, record.deviance_before), (new, record.deviance_after):
         expected = mean_tweedie_deviance(CLAIMS, model.predict(X, YEARS), power=1)
-        assert deviance == pytest.approx(expected)
+        assert deviance == pytest.approx(expected / YEARS.mean())
     factors = np.exp(record.shifts[0]) * np.where(X["age"] <= 25, 1.5 / old, 1)
     assert new.predict(X) == pytest.approx(tariff.predict(X) * factors) and record.n_rows == N
+
+
+@pytest.mark.parametrize("loss", ["poisson", "gamma", "tweedie"])
+def test_the_deviance_is_that_of_a_review(loss):
+    arguments = {"exposure": YEARS, "sample_weight": WEIGHTS}
+    new = adjust(
+        BinarsityRegressor(loss=loss).fit(X, COSTS, **arguments), None, X, COSTS, **arguments
+    )
+    expected = review(new, X, COSTS, **arguments).scores.loc["deviance", "model"]
+    assert new.adjustments_[0].deviance_after == pytest.approx(expected)
+
+
+def test_a_refit_adds_no_jump_and_no_column_to_a_small_model():
+    rng = np.random.default_rng(3)
+    table = pd.DataFrame(rng.integers(0, 8, (N, 4)), columns=list("abcd")).astype(float)
+    table["b"] = (table["a"] + table["b"]) // 2
+    y = 2.0 * (table["a"] > 5) + 2 * (table["b"] > 5) + rng.normal(0, 0.3, N)
+    table = table.mask((rng.random((N, 4)) < 0.1) & table.isin([2, 3]))
+    table.loc[::9, "d"] = -8
+    limits = {"max_features": 2, "max_jumps": 2, "special_values": {"d": [-8]}, "cv": 2}
+    model = BinarsityRegressorCV(**limits).fit(table, y)
+    new = adjust(model, {"a": {"> 5.5": 1.0}}, table, y, refit=True)
+    assert new.effects().query("effect != 0")["term"].unique().tolist() == ["a", "b"]
+    for name in "ab":
+        assert lines(new, name, "difference")[["≤ 5.5", "(missing)"]].tolist() == [0, 0]
+    assert lines(new, "b", "difference")["> 5.5"] > lines(model, "b", "difference")["> 5.5"] + 0.1
+    assert new.binarsity_ == 2 == adjust(new, {"b": {"(missing)": 1.0}}, table, y).binarsity_ - 1
+
+
+def test_a_refit_gives_the_overlap_of_two_rectangles_no_step_of_its_own():
+    rng = np.random.default_rng(4)
+    table = pd.DataFrame(rng.integers(0, 4, (N, 2)), columns=["a", "b"])
+    inside = np.column_stack([(table.a > 0) & (table.b > 1), (table.a > 1) & (table.b > 0)])
+    table["c"] = 1 * (rng.random(N) < 0.2 + 0.6 * inside.all(axis=1))
+    y = inside @ [3, 5] + 2 * table["c"] + rng.normal(0, 0.1, N)
+    model = BinarsityRegressorCV(max_jumps=5, interactions=[("a", "b")], cv=2).fit(table, y)
+    line = model.effects().query("term == 'c' and not is_base").iloc[0]
+    new = adjust(model, {"c": {line["region"]: 0.1}}, table, y, refit=True)
+    for each in (model, new):
+        pair, steps = each.contributions(table)["a × b"], np.column_stack([np.ones(N), inside])
+        assert pair.nunique() == 4 and np.linalg.lstsq(steps, pair)[1] < 1e-12
 
 
 def test_the_deviance_of_classes_is_twice_the_log_loss():
@@ -332,10 +373,10 @@ def test_a_cell_of_a_pair_changes_only_its_rows():
     assert new.predict(X) - model.predict(X) == pytest.approx(2 * (is_inside - is_inside.mean()))
 
 
-@pytest.mark.parametrize("style", ["%.2f", "%.5f", "%.4g", "%.10g"])
+@pytest.mark.parametrize("style", ["%.3f", "%.5f", "%.4g", "%.10g"])
 @pytest.mark.filterwarnings("ignore:The table rounds")
-def test_rounded_sorted_and_deleted_lines_are_no_edits(tariff, style):
-    table = tariff.effects().sample(frac=1, random_state=0).query("region != '> 60'")
+def test_a_whole_table_that_is_sorted_and_finely_rounded_has_no_other_edits(tariff, style):
+    table = tariff.effects().sample(frac=1, random_state=0)
     numbers = table.select_dtypes(float).columns
     table[numbers] = table[numbers].map(lambda value: float(style % value))
     new = adjusted(tariff, edited(tariff, "≤ 25", table, relativity=1.5))
@@ -347,13 +388,30 @@ def test_rounding_on_purpose(tariff):
     one = adjusted(tariff, edited(tariff, "≤ 25", relativity=old.round(2)["≤ 25"]))
     assert lines(one, "age")["≤ 25"] == pytest.approx(old.round(2)["≤ 25"], rel=1e-12)
     table = tariff.effects().round({"relativity": 2, "effect": 2})
-    with pytest.warns(UserWarning, match="exact=True"):
-        assert not adjusted(tariff, table).adjustments_[0].changes
+    with pytest.raises(ValueError, match=r"cannot be told from an edit in '.*' of .*--exact"):
+        adjusted(tariff, table)
     exact = lines(adjusted(tariff, table, exact=True), "age")
     assert exact.tolist() == pytest.approx(old.round(2).tolist(), rel=1e-12)
+    table, value = tariff.effects().round({"relativity": 4, "effect": 4}), old.round(4).iloc[1]
     with pytest.warns(UserWarning, match="exact=True"):
-        copied = adjusted(tariff, edited(tariff, "≤ 25", table, relativity=old.round(2).iloc[1]))
-    assert lines(copied, "age")["≤ 40"] == pytest.approx(old.round(2).iloc[1], rel=1e-12)
+        copied = adjusted(tariff, edited(tariff, "≤ 25", table, relativity=value))
+    assert lines(copied, "age")["≤ 40"] == pytest.approx(value, rel=1e-12)
+
+
+@pytest.mark.parametrize("column", ["relativity", "effect"])
+@pytest.mark.parametrize("other_decimals", [None, 4, 15])
+def test_round_numbers_in_a_part_of_the_table_are_edits(tariff, column, other_decimals):
+    table = tariff.effects().query("region in ['≤ 25', '(25, 40]']")
+    typed = table[column].round(1).tolist()
+    table = table[["term", "region", *["effect", "relativity"] * bool(other_decimals)]]
+    new = adjusted(tariff, table.round(other_decimals or 0).assign(**{column: typed}))
+    assert lines(new, "age", column).tolist()[:2] == pytest.approx(typed, rel=1e-12)
+
+
+def test_a_table_with_no_edit_says_so(tariff):
+    for table in (tariff.effects(), tariff.effects().head(0)):
+        with pytest.warns(UserWarning, match="The table has no edit"):
+            assert not adjusted(tariff, table).adjustments_[0].changes
 
 
 @pytest.mark.parametrize(
@@ -364,6 +422,8 @@ def test_rounding_on_purpose(tariff):
         ("≤ 25", {"relativity": np.inf}, "must be finite"),
         ("≤ 25", {"relativity": "high"}, "must be a number, not 'high'"),
         ("≤ 25", {"relativity": None, "effect": None}, "must be a number"),
+        ("≤ 25", {"relativity": None}, "relativity of '≤ 25' of 'age' is empty"),
+        ("≤ 25", {"effect": " "}, "effect of '≤ 25' of 'age' is empty"),
         ("≤ 25", {"effect": 150}, "too extreme"),
         ("≤ 25", {"relativity": 1.5, "effect": 0.9}, "contradict"),
         ("(40, 60]", {"relativity": 1.1}, "is the term's base"),

@@ -14,6 +14,7 @@ from benchmark_binarsity import (
     BinarsityClassifier,
     BinarsityClassifierCV,
     BinarsityRegressor,
+    adjust,
     load_model,
     scorecard,
 )
@@ -146,8 +147,11 @@ def test_reasons_are_what_changing_the_row_would_gain(model, loans, applicants):
     card, X = scorecard(model), loans[0]
     pairs = [term.split(" × ") for term in model.contributions(X.head(1)) if " × " in term]
 
+    def ordinary(name):
+        return X[name][~X[name].isin((model.special_values or {}).get(name, []))].dropna().unique()
+
     def gain(names):
-        values = itertools.product(*(X[name].unique() for name in names))
+        values = itertools.product(*map(ordinary, names))
         changed = [applicants.assign(**dict(zip(names, each, strict=True))) for each in values]
         totals = card.points(pd.concat(changed).astype({"job": object, "grade": object}))
         best = totals.to_numpy().reshape(len(changed), -1).max(axis=0)
@@ -164,6 +168,31 @@ def test_reasons_are_what_changing_the_row_would_gain(model, loans, applicants):
         assert pd.isna(row[2 * len(costly) :: 2]).all()
         assert not row[2 * len(costly) + 1 :: 2].any()
     assert card.reasons(applicants).equals(reasons.iloc[:, :8])
+
+
+def test_a_lucky_code_is_no_reason_for_the_others_and_no_base():
+    X = pd.DataFrame({"x": np.repeat([1, 2, -7, np.nan], [100, 200, 400, 300])})
+    y = np.arange(1000) % 10 < np.repeat([8, 5, 1, 2], [100, 200, 400, 300])
+    model = BinarsityClassifier(alpha=1e-6, special_values=[-7]).fit(X, y)
+    lost = scorecard(model).reasons(X.drop_duplicates(), n=1)["points_lost_1"]
+    assert lost.tolist() == pytest.approx([40, 0, 0, 0], abs=1) and not lost[1:].any()
+    assert model.effects()["odds_ratio"].tolist() == pytest.approx([4, 1, 1 / 9, 1 / 4], rel=0.01)
+    plain = BinarsityClassifier(alpha=1e-6).fit(X.replace(-7, np.nan), y)
+    assert plain.effects().query("is_base")["region"].tolist() == ["(missing)"]
+    # With no ordinary value, the codes are all that there is to compare with.
+    model.fit(X[300:], y[300:])
+    lost = scorecard(model).reasons(X[300:].drop_duplicates(), n=1)["points_lost_1"]
+    assert lost.tolist() == pytest.approx([0, 20 * np.log2(9 / 4)], abs=1)
+    assert model.effects().query("is_base")["region"].tolist() == ["(special -7)"]
+
+
+def test_a_pairs_base_is_its_largest_ordinary_cell(loans):
+    X, y = loans[0].assign(age=loans[0]["age"].mask(np.arange(800) % 4 > 0, -7)), loans[1]
+    settings = {"interactions": [("debts", "age")], "interaction_alpha": 1e-4}
+    table = BinarsityClassifier(special_values={"age": [-7]}, **settings).fit(X, y).effects()
+    cells = table.dropna(subset="feature_2")
+    assert cells.loc[cells["count"].idxmax(), "special_2"] == -7
+    assert cells["is_base"].idxmax() == cells.dropna(subset=["lower", "lower_2"])["count"].idxmax()
 
 
 def test_a_pair_is_the_reason_when_neither_feature_alone_would_help():
@@ -194,6 +223,13 @@ def test_class_weights_change_no_evidence_and_are_pointed_out(loans):
     with pytest.warns(UserWarning, match="class_weight"):
         card = scorecard(BinarsityClassifier(alpha=1e-6, class_weight={1: 5}).fit(X, y))
     np.testing.assert_allclose(card.table["woe"], plain["woe"])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_rebalanced_card_stands_for_the_data_again(loans):
+    X, y, _ = loans
+    model = adjust(BinarsityClassifier(class_weight="balanced").fit(X, y), None, X, y)
+    assert not scorecard(model).has_class_weight
 
 
 def test_a_file_without_totals_has_points_but_no_evidence(loans, tmp_path):

@@ -72,11 +72,12 @@ def adjust(
     sample_weight, exposure, offset : array-like of shape (n_rows,), default=None
         As in the model's `fit`.
     refit : bool, default=False
-        Refit the other effects around all that were ever set by hand. It keeps the regions, the
-        shrinkage and the monotone constraints, and needs the rows that the model was fitted on.
+        Refit the other effects around all that were ever set by hand. It adds no jump and no
+        column, keeps the shrinkage and the monotone constraints, and needs the rows of the fit.
     exact : bool, default=False
-        Set every number in the table as it stands. By default, where a whole column is rounded, a
-        cell that only rounds the model's own number is no edit.
+        Set every number in a whole table as it stands, as is always done for a part of one. By
+        default, where a whole table is rounded, a cell that only rounds the model's own number is
+        no edit, and the table is refused if such a cell would move a prediction by 0.2% or more.
 
     Returns
     -------

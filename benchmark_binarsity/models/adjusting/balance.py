@@ -21,7 +21,7 @@ def row_scores(model: FittedModel, rows: Rows, codes: Design) -> np.ndarray:
 
 
 def mean_deviance(model: FittedModel, rows: Rows, codes: Design) -> float:
-    """The total deviance over the rows' total weight. Weights of classes play no part."""
+    """Per unit of weight times exposure, as in `review`. Weights of classes play no part."""
     scores, weights = row_scores(model, rows, codes), rows.row_weights
     if len(scores) > 1:
         logs = special.log_softmax(model.loss.log_shares(scores), axis=0)
@@ -29,7 +29,8 @@ def mean_deviance(model: FittedModel, rows: Rows, codes: Design) -> float:
         return -2 * float(np.average(of_true_class, weights=weights))
     if model.classes is None and rows.loss_weights is not None:
         weights = rows.loss_weights
-    share = weights.sum() / rows.row_weights.sum()
+    sizes = rows.row_weights if rows.exposure is None else rows.row_weights * rows.exposure
+    share = weights.sum() / sizes.sum()
     return float(share * model.loss.mean_deviance([rows.target(0)], scores, weights))
 
 

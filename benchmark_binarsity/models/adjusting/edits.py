@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...core.wording import counted
+from .edited_cells import edited_cells
 from .lines import HandEdit, LineIndex, TableLine, is_blank, is_same_name
 from .rounding import are_roundings, are_same, rounded_with_column
 
@@ -21,7 +21,12 @@ def read_edits(changes: Any, index: LineIndex, exact: bool) -> list[HandEdit]:
     if changes is None:
         return []
     if isinstance(changes, pd.DataFrame):
-        return _of_table(changes, index, exact)
+        if not (edits := _of_table(changes, index, exact)):
+            message = (
+                "The table has no edit, so no effect was set. Check that it is the edited one."
+            )
+            warnings.warn(message, stacklevel=4)
+        return edits
     if len(index.model.outputs) == 1:
         return list(_of_mapping(changes, index, 0))
     form = "With more than two classes, changes maps each class to its terms"
@@ -105,19 +110,19 @@ def _of_table(table: pd.DataFrame, index: LineIndex, exact: bool) -> list[HandEd
         filled = [name for name in editable if not is_blank(record[name])]
         for name in filled or editable:
             _number(record[name], name, line)
-    is_edited = {}
-    for name in editable:
-        is_edited[name] = ~are_same(given[name], own[name]) & ~np.isnan(given[name])
-        # Two rounded columns never quite agree, so only the last is taken to the letter.
-        if not (exact and name == editable[-1]):
-            is_edited[name] &= ~rounded[name] | _repeats_an_edit(
-                given[name], is_edited[name] & ~rounded[name], lines
-            )
-    if not exact:
-        _warn_of_rounding({name: rounded[name] & ~is_edited[name] for name in editable})
+    cells = {name: given[name] for name in editable}
+    is_edited = edited_cells(cells, own, rounded, lines, index, exact)
     edits = []
     for k, line in enumerate(lines):
         numbers = {name: float(given[name][k]) for name in editable if is_edited[name][k]}
+        for name in editable:
+            # A line that was added for a level needs only its ratio.
+            is_spare = numbers or (line.is_one_level and name == "effect")
+            if np.isnan(given[name][k]) and not is_spare:
+                raise ValueError(
+                    f"The {name} of {line} is empty, or is a formula with no stored value. Type a "
+                    "number, open and save the workbook to compute it, or delete the line."
+                )
         # A level with a line of its own keeps the effect that it shows, even if its group moves.
         if numbers or line.is_one_level:
             edits.append(HandEdit(line, numbers or {"effect": line.cells["effect"]}))
@@ -195,21 +200,3 @@ def _not_editable(column: str, cell: Any, line: TableLine, index: LineIndex) -> 
         f"{line.cells[column]!r}. Only 'effect' and {index.model.loss.comparison!r} can be edited. "
         f"{advice}"
     )
-
-
-def _repeats_an_edit(given: np.ndarray, is_typed: np.ndarray, lines: list[TableLine]) -> np.ndarray:
-    """Who copies a rounded number to another line of its term means the two to be equal."""
-    keys = [(line.output, line.position, value) for line, value in zip(lines, given, strict=True)]
-    typed = {keys[k] for k in np.flatnonzero(is_typed)}
-    return np.array([key in typed for key in keys], bool)
-
-
-def _warn_of_rounding(rounded: dict[str, np.ndarray]) -> None:
-    if names := [repr(name) for name, cells in rounded.items() if cells.any()]:
-        n_cells = sum(map(np.count_nonzero, rounded.values()))
-        warnings.warn(
-            f"The table rounds {' and '.join(names)} throughout, so {counted(n_cells, 'cell')} "
-            "that only round the model's own numbers did not count as edits. To set the rounded "
-            "numbers too, pass exact=True, or --exact to the command.",
-            stacklevel=2,
-        )

@@ -25,13 +25,16 @@ from ..fitted.output import Output
 from ..fitting.rows import Rows
 from .balance import row_scores
 from .monotone import least_steps
-from .terms import FlatTerm, flat_terms, with_values
+from .terms import FlatTerm, flat_terms, tied_regions, with_values
 
 # It stops when a step has shrunk to this share of the first, which takes some hundreds of steps.
 TOLERANCE, MAX_STEPS = 1e-8, 20_000
 # A smooth curve's change is averaged over about this share of its bins. Bin by bin, it would follow
 # the chance overlap of each with the edited rows, and the curve would turn ragged.
 SMOOTHING_WINDOW = 1 / 24
+# With more effects than this, a small model's pair may have rectangles that overlap. An effect of
+# its own for the overlap would be one more rectangle.
+MOST_FREE_IN_RECTANGLES = 3
 
 
 @dataclass(frozen=True)
@@ -93,20 +96,20 @@ def _blocks(
     changes: Sequence[Change],
     directions: np.ndarray,
 ) -> list[_Block]:
-    """The terms that can move."""
+    """The terms that can move. One that is not in use has a single region, and so cannot."""
     output, blocks = model.outputs[number], []
     assert model.bases is not None
     bound = {index for change in changes for index in change.features}
     bound.update(np.flatnonzero(directions).tolist())
     terms = flat_terms(model, number), flat_terms(original, number), model.bases[number]
     for term, fitted, base in zip(*terms, strict=True):
-        regions, index, n_ordered = term.regions, term.features[0], 0
+        regions, index, n_ordered = tied_regions(model, term), term.features[0], 0
         if term.pair is not None:
             # A pair could undo an edit to one of its features, or break that feature's constraint.
             if bound.intersection(term.features):
                 continue
-            seen = np.concatenate(regions)
-            regions = [seen[term.values[seen] == value] for value in np.unique(term.values[seen])]
+            if model.family == "small" and len(regions) > MOST_FREE_IN_RECTANGLES:
+                continue
         elif (feature := model.binning.features[index]).is_ordered:
             n_ordered = sum(codes[0] < feature.n_bins for codes in regions)
         edited = [code for each in changes if each.features == term.features for code in each.codes]

@@ -29,6 +29,12 @@ def are_roundings(
         return are_same(given, own) | (np.abs(given - own) <= places * (0.5 + SAME))
 
 
+def finest_place(given: np.ndarray, own: np.ndarray) -> float:
+    """The last decimal that a column keeps, by its cells that may be the model's own numbers."""
+    kept = given[are_roundings(given, own) & np.isfinite(given)]
+    return min(map(last_place, kept), default=1.0)
+
+
 def rounded_with_column(given: np.ndarray, own: np.ndarray) -> np.ndarray:
     """The cells that differ from the model's own by a rounding that their whole column shares.
 

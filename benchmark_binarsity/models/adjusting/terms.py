@@ -65,9 +65,32 @@ def with_values(output: Output, terms: list[FlatTerm]) -> Output:
     return replace(output, effects=effects, pairs=pairs)
 
 
+def tied_regions(model: FittedModel, term: FlatTerm) -> list[np.ndarray]:
+    """The codes of each set of lines that share one effect, in the order of the lines.
+
+    Those are a pair's equal cells, and missing or special values with the region that they equal.
+    """
+    n_bins = 0 if term.pair else model.binning.features[term.features[0]].n_bins
+    tied: list[list[np.ndarray]] = []
+    of_value: dict[float, list[np.ndarray]] = {}
+    for codes in term.regions:
+        if codes[0] >= n_bins and term.values[codes[0]] in of_value:
+            of_value[term.values[codes[0]]].append(codes)
+        else:
+            tied.append([codes])
+            of_value.setdefault(term.values[codes[0]], tied[-1])
+    return [np.concatenate(each) for each in tied]
+
+
 def count_regions(model: FittedModel, number: int) -> int:
-    """Cells of a pair that share an effect count as one."""
-    return sum(
-        len(term.regions) if term.pair is None else len(np.unique(term.values))
-        for term in flat_terms(model, number)
-    )
+    """A pair's equal cells count as one. So do a small model's missing values and their region."""
+    total = 0
+    for term in flat_terms(model, number):
+        if term.pair is not None:
+            total += len(np.unique(term.values))
+        elif model.family == "small":  # Its special values count towards no limit.
+            missing = model.binning.features[term.features[0]].n_bins
+            total += sum(bool(codes.min() <= missing) for codes in tied_regions(model, term))
+        else:
+            total += len(term.regions)
+    return total

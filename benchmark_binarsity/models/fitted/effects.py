@@ -37,8 +37,11 @@ def effect_table(
     has_exposure: bool = False,
     bases: tuple[int, ...] | None = None,
 ) -> pd.DataFrame:
-    """`bases` has a code of each term's base. Without it, that is the term's largest region."""
-    rows, sums, is_pinned = [], [], []
+    """`bases` has a code of each term's base. Without it, that is the term's largest region.
+
+    In a model with special values, it is the largest that holds neither those nor missing values.
+    """
+    rows, sums, is_pinned, n_apart = [], [], [], []
     totals = _known(output.totals, counts)
     for index, feature in enumerate(binning.features):
         values, sizes = output.effects[binning.span(index)], counts[binning.span(index)]
@@ -47,16 +50,18 @@ def effect_table(
             numbers = {"effect": values[region.codes[0]], "count": sizes[region.codes].sum()}
             rows.append({"term": feature.name} | _side(feature, region, "") | numbers)
             is_pinned.append(bases is not None and bases[index] in region.codes)
+            n_apart.append(int(region.is_apart(feature)))
     for index, pair in enumerate(output.pairs, len(binning.features)):
         base = None if bases is None else divmod(bases[index], pair.effects.shape[1])
-        for row, cell in _pair_rows(binning, counts, pair):
+        for row, cell, n_sides_apart in _pair_rows(binning, counts, pair):
             rows.append(row)
             is_pinned.append(cell == base)
+            n_apart.append(n_sides_apart)
             sums.append(_known(pair.totals, pair.counts)[:, *cell])
     table = pd.DataFrame(rows)
     front = ["term", "region", "effect", "count"]
     table = table[[*front, *table.columns.drop(front)]]
-    if not any(feature.special for feature in binning.features):
+    if not (has_special := any(feature.special for feature in binning.features)):
         table = table.drop(columns=["special", "special_2"], errors="ignore")
     exposure, observed, fitted = np.transpose(sums)
     if has_exposure:
@@ -65,7 +70,11 @@ def effect_table(
         table = table.assign(count=exposure)
     with np.errstate(invalid="ignore"):  # a pair's cell can be empty
         table = table.assign(observed=observed / exposure, fitted=fitted / exposure)
-    largest = pd.Series(exposure if bases is None else is_pinned).groupby(_terms(table)).idxmax()
+    weights = pd.Series(exposure if bases is None else is_pinned)
+    if has_special and bases is None:
+        apart = pd.Series(n_apart).where(weights > 0)
+        weights = weights.where(apart == apart.groupby(_terms(table)).transform("min"), 0.0)
+    largest = weights.groupby(_terms(table)).idxmax()
     return table.assign(is_base=table.index.isin(largest))
 
 
@@ -100,17 +109,20 @@ def _side(feature: Feature, region: Region, suffix: str) -> dict[str, Any]:
 
 def _pair_rows(
     binning: Binning, counts: np.ndarray, pair: PairEffect
-) -> Iterator[tuple[dict[str, Any], tuple[int, int]]]:
+) -> Iterator[tuple[dict[str, Any], tuple[int, int], int]]:
+    """Each cell's line, its place, and how many of its sides are missing or special values."""
+    features = [binning.features[index] for index in pair.features]
     sides = [
-        [(cells[r.codes[0]], _side(binning.features[index], r, suffix)) for r in regions]
-        for index, cells, regions, suffix in zip(
-            pair.features, pair.cells, pair_regions(binning, counts, pair), ("", "_2"), strict=True
+        [(cells[r.codes[0]], _side(feature, r, suffix), r.is_apart(feature)) for r in regions]
+        for feature, cells, regions, suffix in zip(
+            features, pair.cells, pair_regions(binning, counts, pair), ("", "_2"), strict=True
         )
     ]
-    for row, first in sides[0]:
-        for column, second in sides[1]:
+    for row, first, is_row_apart in sides[0]:
+        for column, second, is_column_apart in sides[1]:
             numbers = {"effect": pair.effects[row, column], "count": pair.counts[row, column]}
-            yield {"term": pair_name(binning, pair)} | first | second | numbers, (row, column)
+            line = {"term": pair_name(binning, pair)} | first | second | numbers
+            yield line, (row, column), is_row_apart + is_column_apart
 
 
 def contributions(binning: Binning, output: Output, codes: Design, index: Any) -> pd.DataFrame:

@@ -44,6 +44,11 @@ class FittedModel:
     def n_jumps(self) -> int:
         return self.loss.count_jumps([output.n_jumps for output in self.outputs])
 
+    @property
+    def class_weight(self) -> Any:
+        """The weights that shift its probabilities, if any. Rebalancing undoes that shift."""
+        return None if self.adjustments else (self.parameters or {}).get("class_weight")
+
     def scores(self, X: Any, n_threads: int = 1) -> np.ndarray:
         """Rows × outputs, on the scale of the link."""
         model = self

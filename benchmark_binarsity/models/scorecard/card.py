@@ -59,7 +59,8 @@ def scorecard(
         `table` has the base points, then a line for each region of each term with an effect:
         `term`, `region`, `points`, `count`, `events` (the weight of the class `against`), `woe`,
         `iv`, and the region's bounds or levels as in `effects()`. A term's information value is
-        the sum of its `iv`. Lines with a count of 0 are for values that training never saw.
+        the sum of its `iv`. Values that training never saw have lines with a count of 0. After
+        `adjust`, counts are of the rows that it was given, so any line's can be 0.
         `points(X)` gives each row's total, and `reasons(X, n=4)` the terms that cost it most.
         No total is further than `rounding_error` from the model's exact score, and that is at
         most half a point for each term and for the base. `scale` and `against` are the settings.
@@ -137,7 +138,7 @@ class Scorecard:
         self.model, self.classes, self.rounding = model, classes, rounding
         self.scale, self.against = rounding.scale, classes[rounding.event]
         self.rounding_error = rounding.largest_error(model)
-        self.has_class_weight = (model.parameters or {}).get("class_weight") is not None
+        self.has_class_weight = model.class_weight is not None
         self.output = rounding.output(model.outputs[0])  # its effects are whole points
         self.losses = PointLosses(model, self.output)
         self.checked: Callable[[Any], Any] = standardise
@@ -175,8 +176,9 @@ class Scorecard:
         """The terms that cost each row most, and the points that it lost to each.
 
         A feature's loss is what the total would gain if that feature alone were in its best
-        region, with its pairs counted in. A pair's loss is what more the total would gain if
-        both of its features changed. Equal losses come in the order of the model's terms.
+        ordinary region, which is not that of missing or special values, with its pairs counted
+        in. A pair's loss is what more the total would gain if both of its features changed. Equal
+        losses come in the order of the model's terms.
 
         Parameters
         ----------

@@ -4,6 +4,9 @@ A fit may move points between a pair and its features' own terms without changin
 loss within one of those tables would be arbitrary. A feature's loss is therefore what the row's
 total would gain if that feature alone were at its best. A pair's is what the total would gain,
 beyond those two losses, if both of its features changed.
+
+The best is an ordinary value. Nobody can be advised to have no record, and a rare code's points are
+mostly chance.
 """
 
 import numpy as np
@@ -22,8 +25,7 @@ class PointLosses:
         binning, self.pairs = model.binning, points.pairs
         self.features = model.features_in_use().tolist()
         self.own = {k: points.effects[binning.span(k)] for k in self.features}
-        # Only a value that training saw can be the best one.
-        self.seen = {k: np.flatnonzero(model.counts[binning.span(k)]) for k in self.features}
+        self.ordinary = {k: _ordinary_codes(model, k) for k in self.features}
         self.terms = [binning.features[k].name for k in self.features]
         self.terms += [pair_name(binning, pair) for pair in self.pairs]
 
@@ -50,25 +52,25 @@ class PointLosses:
     def _gains(
         self, feature: int, codes: dict[int, np.ndarray], without: PairEffect | None = None
     ) -> np.ndarray:
-        """Rows × seen codes: the change in the total if this feature alone took that code.
+        """Rows × ordinary codes: the change in the total if this feature alone took that code.
 
         For a feature in no pair, only its best code is tried.
         """
-        seen, own = self.seen[feature], self.own[feature]
+        tried, own = self.ordinary[feature], self.own[feature]
         pairs = [pair for pair in self.pairs if feature in pair.features]
-        gains = (own[seen] if pairs else own[seen].max()) - own[codes[feature], None]
+        gains = (own[tried] if pairs else own[tried].max()) - own[codes[feature], None]
         for pair in pairs:
             if pair is not without:
                 side = pair.features.index(feature)
                 grid, cells = pair.effects if side else pair.effects.T, pair.cells[side]
                 others = pair.cells[1 - side][codes[pair.features[1 - side]]]
-                gains += grid[:, cells[seen]][others] - grid[others, cells[codes[feature]], None]
+                gains += grid[:, cells[tried]][others] - grid[others, cells[codes[feature]], None]
         return gains
 
     def _joint_gain(self, pair: PairEffect, codes: dict[int, np.ndarray]) -> np.ndarray:
         """The most that the total would gain if both of the pair's features changed."""
         (rows, firsts), (columns, seconds) = (
-            _best_by_cell(self._gains(k, codes, without=pair), cells[self.seen[k]])
+            _best_by_cell(self._gains(k, codes, without=pair), cells[self.ordinary[k]])
             for k, cells in zip(pair.features, pair.cells, strict=True)
         )
         best = [
@@ -77,6 +79,13 @@ class PointLosses:
         ]
         row, column = (cells[codes[k]] for k, cells in zip(pair.features, pair.cells, strict=True))
         return np.max(best, axis=0) - pair.effects[row, column]
+
+
+def _ordinary_codes(model: FittedModel, index: int) -> np.ndarray:
+    """The bins that training saw. For a feature with none, the missing and special values."""
+    seen = np.flatnonzero(model.counts[model.binning.span(index)])
+    bins = seen[seen < model.binning.features[index].n_bins]
+    return bins if len(bins) else seen
 
 
 def _best_by_cell(gains: np.ndarray, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -43,10 +43,7 @@ def _card(card: Scorecard, terms: list[Term], used: list[int]) -> dict[str, Any]
     keys = [frozenset([index]) for index in card.losses.features]
     keys += [frozenset(pair.features) for pair in card.losses.pairs]
     return _look_ups(card.model, card.output, terms) | {
-        "seen": {
-            index: np.flatnonzero(card.model.counts[card.model.binning.span(index)]).tolist()
-            for index in used
-        },
+        "ordinary": {k: codes.tolist() for k, codes in card.losses.ordinary.items() if k in used},
         # In the order that settles equal losses.
         "reasons": [
             {"name": name, "features": sorted(map(int, key))}

@@ -38,7 +38,7 @@ def rules(model: FittedModel, record: FitRecord, scale: Scale, few_rows: float) 
     if model.family == "small" and any(output.pairs for output in model.outputs):
         facts["Pairs"] = (
             "Each rectangle of a pair counts as two jumps, one for each of its edges. A value that "
-            "no training row had lies outside every rectangle."
+            "no training row had gets the pair’s average effect."
         )
     if model.baseline is not None:
         facts |= _of_survival(source, model.baseline.follow_up, record)

@@ -177,9 +177,9 @@ def _method(model: FittedModel, record: FitRecord) -> str:
 def _reference(model: FittedModel, scale: Scale) -> str:
     against = "the term’s average"
     if scale.is_against_base:
-        against = "the term’s base, its largest group of rows" + " at the fit" * bool(
-            model.adjustments
-        )
+        against = "the term’s base, its largest group of rows"
+        against += " with ordinary values" * any(each.special for each in model.binning.features)
+        against += " at the fit" * bool(model.adjustments)
     if scale.rule == "hazard":
         return (
             "Each effect is a hazard ratio. The hazard is the rate at which the event comes to "

@@ -3,12 +3,12 @@
 const N_REASONS = 4;
 const largest = (values) => values.reduce((most, value) => Math.max(most, value), -Infinity);
 
-// For each code of a column that training had, the points that the row would gain by taking it.
+// For each of a column's ordinary codes, the points that the row would gain by taking it.
 function gainsOf(card, index, codes, without) {
   const own = card.terms.filter((lookUp) => lookUp !== without && lookUp?.features.includes(index));
   const total = (row) => sum(own.map((lookUp) => effectOf(lookUp, row)));
   const [now, changed] = [total(codes), { ...codes }];
-  return card.seen[index].map((code) => total(Object.assign(changed, { [index]: code })) - now);
+  return card.ordinary[index].map((code) => total(Object.assign(changed, { [index]: code })) - now);
 }
 
 // The most that the row would gain if both of a pair's columns changed.
@@ -16,7 +16,7 @@ function jointGain(card, pair, codes) {
   const [rows, columns] = pair.features.map((index, side) => {
     const byCell = new Map();
     gainsOf(card, index, codes, pair).forEach((gain, k) => {
-      const cell = pair.cells[side][card.seen[index][k]];
+      const cell = pair.cells[side][card.ordinary[index][k]];
       byCell.set(cell, Math.max(gain, byCell.get(cell) ?? -Infinity));
     });
     return [...byCell];
