@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from numpy.testing import assert_allclose
 
 from benchmark_binarsity import adjust, scorecard
-from benchmark_binarsity.cli import fitting, main
+from benchmark_binarsity.cli import fitting, main, model_outputs
 from benchmark_binarsity.report.model_page.page import model_page
 
 HOSTILE = "</script><b>"
@@ -37,7 +37,9 @@ def fitted(table, options, folder):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setattr(fitting, "_estimator", with_codes)
-        patch.setattr(fitting, "model_page", lambda *own: given.extend(own) or model_page(*own))
+        patch.setattr(
+            model_outputs, "model_page", lambda *own: given.extend(own) or model_page(*own)
+        )
         command = shlex.split(f"fit rows.csv -t y --folds 2 --n-bins 16 {options}")
         result = CliRunner().invoke(main, command, catch_exceptions=False)
     assert result.exit_code == 0, result.output
