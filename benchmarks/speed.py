@@ -1,7 +1,8 @@
 """The estimators' speed and memory beside LightGBM and tick, in one run with equal threads.
 
-    python benchmarks/speed.py [six million shapes rules calibration wide start survival higgs]
+    python benchmarks/speed.py [six million smooth shapes rules calibration wide start ...]
 
+Its other sections are "survival" and "higgs".
 "six" and "shapes" need BINARSITY_DATA; "six" needs the tick extra, and "rules" the xcolumns one.
 """
 
@@ -22,6 +23,7 @@ from typing import Any
 import numpy as np
 from lightgbm import LGBMClassifier
 from scipy import sparse
+from sklearn.metrics import log_loss
 from threadpoolctl import threadpool_limits
 
 from benchmark_binarsity import (
@@ -105,6 +107,33 @@ def million() -> None:
     one_pass, read = timed(lambda: problem.evaluate(coef, 0)), timed(problem.design.narrow.max)
     print(f"one pass {one_pass * 1000:.0f} ms: the fit is {fit / one_pass:.0f} of them")
     print(f"one read of the codes {read * 1000:.1f} ms: the fit is {fit / read:.0f} of them")
+
+
+def paired_arrays(n_rows: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The additive table's 28 columns, with six effects of their own and 20 ever weaker pairs."""
+    X, rng = additive_arrays(n_rows, 28, "binary", seed=seed)[0], np.random.default_rng(seed)
+    score = np.sin(2 * X[:, 0]) + (X[:, 3] > 0.5) + X[:, 6] / 2 - abs(X[:, 9]) + X[:, 12] ** 2 / 3
+    score += abs(X[:, 15]) < 0.5
+    for rank, (a, b) in enumerate(rng.choice(28, (20, 2))):
+        score += np.tanh(X[:, a]) * np.tanh(X[:, b] + 0.3) / (1 + rank / 2)
+    return X, rng.logistic(size=n_rows) < score
+
+
+def smooth() -> None:
+    """The smooth model with 20 pairs, tuning included, and its log loss on 200,000 new rows."""
+    model = BinarsityClassifierCV(smooth=True, interactions=20)
+    model.fit(*paired_arrays(70_000, 0))  # compiles
+    for n_rows, has_pairs in product((100_000, 1_000_000), (True, False)):
+        size = n_rows + 200_000
+        X, y = paired_arrays(size, 7) if has_pairs else additive_arrays(size, 28, "binary", seed=7)
+        line = [f"{n_rows:,} rows, {'with pairs' if has_pairs else 'additive'}"]
+        two = BinarsityClassifierCV(smooth=True, interactions=20, n_jobs=2)
+        models: dict[str, Any] = {"LightGBM": lightgbm(), "ours": model, "two threads": two}
+        for name, each in models.items():
+            seconds = timed(partial(each.fit, X[:n_rows], y[:n_rows]), 3)
+            loss = log_loss(y[n_rows:], each.predict_proba(X[n_rows:]))
+            line.append(f"{name} {seconds:.1f} s, {loss:.4f}")
+        print("; ".join(line), flush=True)
 
 
 def shapes() -> None:
@@ -258,7 +287,7 @@ def higgs() -> None:
 if __name__ == "__main__":
     sections = {
         each.__name__: each
-        for each in (six, million, shapes, rules, calibration, wide, start, survival, higgs)
+        for each in (six, million, smooth, shapes, rules, calibration, wide, start, survival, higgs)
     }
     with threadpool_limits(1):
         for section in sys.argv[1:] or sections:

@@ -94,7 +94,8 @@ class BinarsityEstimator(BaseEstimator):
         """The whole model as a table.
 
         Each feature's effects average zero over the training rows. Each term's base is its
-        region with the most exposure, or else the most weight. `adjust` keeps the bases, does not
+        region with the most exposure, or else the most weight. In a model with special values,
+        it holds neither those nor missing values. `adjust` keeps the bases, does not
         centre the effects again, and takes `observed` and `fitted` over the rows that it is given.
 
         Returns

@@ -42,8 +42,8 @@ def plot_effects(
     """Draw each step function over its data's distribution, levels as bars, and pairs as heat maps.
 
     A skewed column is drawn with bins of equal width, and its axis says so. Effects are against
-    each term's average, except that a small model's pair is zero outside its rectangles. Missing
-    values and each special value have a dotted line. The features share one scale, and the pairs
+    each term's average. Missing values
+    and each special value have a dotted line. The features share one scale, and the pairs
     another. A pair's cell is blank if no training row fell in it, and a bar or cell is hatched if
     fewer than 30 did. A survival model's effects are labelled as hazard ratios, on a logarithmic
     axis.

@@ -22,6 +22,7 @@ from benchmark_binarsity.cli import fitting, main
 @pytest.mark.parametrize(
     ("number", "jobs"), [(signal.SIGINT, []), (signal.SIGTERM, ["-j", "1"]), (signal.SIGKILL, [])]
 )
+@pytest.mark.slow
 def test_a_signal_keeps_finished_runs_and_ends_the_worker(number, jobs, tmp_path):
     quick = faulty(tmp_path, "quick", "pass")
     slow = faulty(tmp_path, "slow", "pathlib.Path('started').touch(); time.sleep(300)")
@@ -51,6 +52,7 @@ def test_a_signal_keeps_finished_runs_and_ends_the_worker(number, jobs, tmp_path
     assert cause in (tmp_path / "work" / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_earlier_reports_outlive_a_full_disk_and_later_runs(tmp_path, monkeypatch):
     binarsity(*QUICK, "-s", "lasso", cwd=tmp_path)
     work = tmp_path / "work"

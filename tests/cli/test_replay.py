@@ -2,6 +2,7 @@ import html
 import re
 import shlex
 
+import pytest
 from benchopt.results import read_results, save_results
 from click.testing import CliRunner
 from commands import binarsity, faulty, latest_results
@@ -40,6 +41,7 @@ def opening(report):
     return report.read_text(encoding="utf-8").partition("<main>")[2].partition('id="answers"')[0]
 
 
+@pytest.mark.slow
 def test_the_reports_command_gives_the_same_scores_at_another_speed(customers, tmp_path):
     X, y = customers
     X.assign(y=y).to_csv(tmp_path / "t.csv", index=False)

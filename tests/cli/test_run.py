@@ -58,6 +58,7 @@ def test_failures_are_shown_and_finished_runs_are_kept(tmp_path):
     assert len(latest_results(tmp_path / "work")) == 5
 
 
+@pytest.mark.slow
 def test_dask_and_submitit_score_as_a_serial_run(tmp_path):
     def scores(folder, *backend):
         options = "-d", SMALL, "-o", "binarsity[task=prediction,candidates=3,budget=None]", "-r", 2
@@ -149,6 +150,7 @@ def test_mistakes_in_solver_files_and_folders_are_named(tmp_path, monkeypatch):
     assert "prepare.py would be taken" in CliRunner().invoke(main, ["run", "--output", "."]).output
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_from_another_folder(tmp_path):
     run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
     run(sys.executable, "-m", "venv", "--without-pip", "clean", cwd=tmp_path)

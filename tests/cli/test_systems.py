@@ -87,6 +87,7 @@ def test_submitit_reports_a_job_that_died_and_finishes_the_other(tmp_path, monke
     assert ended[1] == "result"
 
 
+@pytest.mark.slow
 def test_a_run_and_its_pages_under_a_locale_that_is_not_utf_8(tmp_path):
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     assert "Dashboard:" in binarsity(*QUICK, "-s", "lasso", cwd=tmp_path, env=ascii_only)

@@ -2,6 +2,7 @@ import os
 import shutil
 import sys
 
+import pytest
 from commands import run
 
 from benchmark_binarsity.core.jit import PACKAGE
@@ -15,6 +16,7 @@ print(f"loss {total}, compiled {len(kernel.stats.cache_misses)}")
 """
 
 
+@pytest.mark.slow
 def test_kernels_are_cached_and_never_stale(tmp_path):
     copy = shutil.copytree(PACKAGE, tmp_path / PACKAGE.name, ignore=shutil.ignore_patterns("__py*"))
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}

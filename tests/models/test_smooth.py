@@ -13,9 +13,13 @@ from sklearn.model_selection import PredefinedSplit
 from benchmark_binarsity import (
     BinarsityClassifierCV,
     BinarsityRegressorCV,
+    BinarsitySurvivalCV,
     cut_stability,
     load_model,
 )
+from benchmark_binarsity.core import threads
+from benchmark_binarsity.models.fitting.smooth import fit as smooth_fit
+from benchmark_binarsity.models.fitting.smooth.pair_evidence import _add_products
 from benchmark_binarsity.multilabel import TopKClassifier
 
 
@@ -159,6 +163,47 @@ def test_the_units_of_the_target_and_of_the_weights_change_nothing(rng):
         for unit, size in ((1, 1), (2.0**30, 2.0**-20))
     )
     assert_allclose(scaled.predict(X) / 2.0**30, plain.predict(X), atol=2e-3)
+
+
+@pytest.mark.parametrize("kind", ["binary", "classes", "counts", "survival"])
+def test_the_way_of_a_large_table_gives_the_same_model_on_any_threads(kind, rng, monkeypatch):
+    X = rng.random((4000, 4))
+    score = 2 * (X[:, 0] > 0.5) + 12 * (X[:, 1] - 0.5) * (X[:, 2] - 0.5) - 1
+    noisy, model, extra = score + rng.logistic(size=4000), BinarsityClassifierCV(), {}
+    y = np.digitize(noisy, [0] if kind == "binary" else [-1, 1])
+    if kind == "counts":
+        extra = {"exposure": rng.random(4000) + 0.5}
+        model, y = (
+            BinarsityRegressorCV(loss="poisson"),
+            rng.poisson(np.exp(score) * extra["exposure"]),
+        )
+    elif kind == "survival":
+        model = BinarsitySurvivalCV()
+        y = pd.DataFrame({"event": rng.random(4000) < 0.8, "time": rng.exponential(np.exp(-score))})
+    model.set_params(smooth=True, interactions=1, cv=2, alphas=[1.0])
+    model.set_params(monotonic_cst=[1, 0, 0, 0] if kind == "counts" else None)
+
+    def scores(n_jobs):
+        return model.set_params(n_jobs=n_jobs).fit(X, y, **extra)._model.scores(X)
+
+    usual = scores(1)
+    monkeypatch.setattr(threads, "MIN_RANGE_ROWS", 900)
+    assert_allclose(scores(2), usual, atol=0.03)  # the same iterations, run from Python
+    for name, value in {"SEARCH_ROWS": 2500, "MANY_ROWS": 2500, "LEAST_EVENTS": 100}.items():
+        monkeypatch.setattr(smooth_fit, name, value)
+    sampled = scores(1)
+    assert_array_equal(scores(2), sampled)
+    assert 0 < np.std(sampled - usual) < 0.1 * np.std(usual)
+
+
+def test_the_products_of_curves_are_those_of_a_dense_matrix(rng):
+    cells, values = rng.integers(0, 6, (3, 200), np.uint8), rng.standard_normal((3, 2, 6))
+    weights, sums = rng.standard_normal(200) + 1j * rng.random(200), np.zeros((2, 6, 6))
+    _add_products(np.arange(3), cells, values, np.full(3, 6), weights, 2 * np.arange(4), 0, 1, sums)
+    dense = np.vstack([own[:, codes] for own, codes in zip(values, cells, strict=True)])
+    below = np.kron(np.tri(3, k=-1), np.ones((2, 2)))
+    assert_allclose(sums[0], below * (dense * weights.real @ dense.T), atol=1e-12)
+    assert_allclose(sums[1], below * (dense**2 * weights.imag @ dense.T**2), atol=1e-12)
 
 
 def test_threads_change_nothing(customers):

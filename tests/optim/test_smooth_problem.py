@@ -8,9 +8,9 @@ from oracle import SIZES, mean_loss, minimise, random_problem
 
 from benchmark_binarsity.core.design import Design
 from benchmark_binarsity.core.losses import Gaussian, Logistic, Poisson, Softmax
-from benchmark_binarsity.optim.smooth.descent import Targets
 from benchmark_binarsity.optim.smooth.evidence import Strengths
 from benchmark_binarsity.optim.smooth.parts import CHAIN, LEVELS, SHEET, Layout, Part, factorise
+from benchmark_binarsity.optim.smooth.passes import Targets
 from benchmark_binarsity.optim.smooth.prior import NO_STEP, Prior
 from benchmark_binarsity.optim.smooth.problem import SmoothProblem
 

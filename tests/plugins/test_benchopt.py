@@ -17,6 +17,7 @@ from benchmark_binarsity.plugins.cache.imports import imported_files
 BENCHOPT = [sys.executable, "-m", "benchopt"]
 
 
+@pytest.mark.slow
 def test_benchopts_own_tests(tmp_path):
     lay_plugins(tmp_path)
     output = run(*BENCHOPT, "test", ".", "--skip-install", cwd=tmp_path)
@@ -56,6 +57,7 @@ def test_edits_never_return_a_stale_result(tmp_path):
         assert not is_cached(), path
 
 
+@pytest.mark.slow
 def test_an_edit_to_our_estimators_reruns_only_what_uses_them(tmp_path):
     lay_plugins(tmp_path)
     library = shutil.copytree(PACKAGE, tmp_path / PACKAGE.name)  # found first, from this folder

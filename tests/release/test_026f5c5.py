@@ -85,6 +85,7 @@ def test_a_work_folder_is_brought_up_to_date_and_plugin_files_run(work):
     assert old_columns <= set(rows)
 
 
+@pytest.mark.slow
 def test_a_work_folder_in_which_every_file_was_edited_still_runs(work):
     for name in json.loads((work / ".laid.json").read_text()):
         with (work / name).open("a") as file:

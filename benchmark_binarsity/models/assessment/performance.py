@@ -42,7 +42,7 @@ def performance(
         warnings.append(Finding("nearly_perfect", value=explained))
     if rows.is_constant_estimated:
         warnings.append(Finding("estimated_constant"))
-    if _class_weight(model) is not None:
+    if model.class_weight is not None:
         warnings.append(Finding("class_weights"))
     warnings += scarcity(rows, n_observations)
     tables = scores, rows.by_class(groups), lift
@@ -74,14 +74,10 @@ def _beats_constant(rows: Predictions, margins: Margins) -> bool:
     return bool(low > 1e-9)  # a model with no terms differs from the constant by rounding
 
 
-def _class_weight(model: FittedModel) -> object:
-    return (model.parameters or {}).get("class_weight")
-
-
 def _as_weighted_in_fit(model: FittedModel, rows: Predictions) -> Predictions:
     """Class weights shift the probabilities, so the verdict is by the loss that was minimised."""
     # An estimated constant is shifted already, as the predictions that it came from are.
-    if (class_weight := _class_weight(model)) is None or rows.is_constant_estimated:
+    if (class_weight := model.class_weight) is None or rows.is_constant_estimated:
         return rows
     shares = rows.sample.shares @ rows.constant
     factors = compute_class_weight(

@@ -1,18 +1,17 @@
 """Nonlinear conjugate gradients, preconditioned by each part's own Hessian.
 
-An iteration is two passes over the codes. A run of them is one kernel, because on a small table
-an iteration is quicker than a call from Python.
+An iteration is two passes over the codes. On a small table, a run of them is one kernel. On a large
+one, Python runs them, and shares each pass among threads.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
-from ...core.design import Design, add_histograms, fill_scores
+from ...core.design import Design
 from ...core.elementary import dot
 from ...core.jit import kernel
-from ...core.losses import KernelLoss, fill_joint_derivatives
+from ...core.threads import row_ranges
 from .parts import Layout, collect, expand, factorise, precondition
+from .passes import State, Targets, derive, histogram, look_up
 from .prior import Prior, huber
 
 MAX_BACKTRACKS = 40
@@ -23,38 +22,6 @@ STEP_CURVATURE = 0.1
 MIN_MASS = 1e-12
 
 
-class Targets(NamedTuple):
-    loss: KernelLoss
-    y: np.ndarray  # outputs × rows
-    weights: np.ndarray
-
-
-class State(NamedTuple):
-    """A fit, which kernels change in place. Each array has a row for each output."""
-
-    coef: np.ndarray
-    intercept: np.ndarray
-    scores: np.ndarray  # any offset included
-    slopes: np.ndarray
-    curvatures: np.ndarray
-
-    @classmethod
-    def at(cls, coef: np.ndarray, intercept: np.ndarray, scores: np.ndarray) -> "State":
-        """The derivatives are left for `derive` to fill."""
-        return cls(coef, intercept, scores, np.empty_like(scores), np.empty_like(scores))
-
-    def copy(self) -> "State":
-        return State(*(values.copy() for values in self))
-
-
-@kernel(reorder=True)
-def derive(targets: Targets, state: State) -> tuple[float, float]:
-    """Write the rows' derivatives; return the summed loss and Pearson's χ²."""
-    loss, y, weights = targets
-    return fill_joint_derivatives(loss, y, state.scores, weights, state.slopes, state.curvatures)
-
-
-@kernel(reorder=True)
 def descend(
     design: Design,
     layout: Layout,
@@ -63,23 +30,40 @@ def descend(
     state: State,
     n_steps: int,
     goal: float,
+    n_threads: int = 1,
 ) -> tuple[int, np.ndarray]:
     """Iterate until the squared gradient, in the preconditioner's norm, is below `goal`.
 
     Returns the steps taken, and each coefficient's degrees of freedom, summed over the outputs.
     """
+    run = _descend if len(row_ranges(design.n_rows)) == 1 else _descend.py_func
+    with np.errstate(all="ignore"):  # as in a kernel
+        return run(design, layout, targets, prior, state, n_steps, goal, n_threads)
+
+
+@kernel(reorder=True)
+def _descend(
+    design: Design,
+    layout: Layout,
+    targets: Targets,
+    prior: Prior,
+    state: State,
+    n_steps: int,
+    goal: float,
+    n_threads: int,
+) -> tuple[int, np.ndarray]:
+    """It also runs as plain Python, so every loop over coefficients is in a kernel of its own."""
     n_outputs, n_coefs = state.coef.shape
-    blocks, tables = np.arange(len(design.slots)), np.empty(design.starts[-1])
+    tables = np.zeros(design.starts[-1])
     secant, freedom = np.empty(n_coefs), np.zeros(n_coefs)
-    value = derive(targets, state)[0] + huber(prior, state.coef, secant)
+    value = derive(targets, state, n_threads)[0] + huber(prior, state.coef, secant)
     masses, totals = np.full((n_outputs, len(tables)), MIN_MASS), np.empty(n_outputs)
     factors = []
     for k in range(n_outputs):
-        add_histograms(design, state.curvatures[k], 0, masses[k])
+        histogram(design, state.curvatures[k], masses[k], n_threads)
         totals[k] = masses[k, : design.starts[1]].sum()
         factors.append(factorise(layout, masses[k], secant))
-        for j in range(n_coefs):
-            freedom[j] += factors[k].freedom[j]
+        _combine(freedom, 1.0, factors[k].freedom, 1.0)
     # The last column is the intercept's. Tables are taken about their means under `masses`,
     # which makes them orthogonal to it.
     shape = n_outputs, n_coefs + 1
@@ -92,12 +76,10 @@ def descend(
         step, earlier = earlier, step
         for k in range(n_outputs):
             gradient[k, -1] = slope = state.slopes[k].sum()
-            for cell in range(len(tables)):
-                tables[cell] = -masses[k, cell] * (slope / totals[k])
-            add_histograms(design, state.slopes[k], 0, tables)
+            _combine(tables, 0.0, masses[k], -slope / totals[k])
+            histogram(design, state.slopes[k], tables, n_threads)
             collect(layout, tables, gradient[k], True)
-            for j in range(n_coefs):
-                gradient[k, j] += state.coef[k, j] / secant[j]
+            _add_ratios(gradient[k], state.coef[k], secant)
         _centre_over_classes(gradient)
         for k in range(n_outputs):
             precondition(layout, factors[k], gradient[k], step[k])
@@ -113,23 +95,35 @@ def descend(
             momentum, slope = 0.0, -square
         earlier_square = square
         for k in range(n_outputs):
-            for j in range(n_coefs + 1):
-                direction[k, j] = momentum * direction[k, j] - step[k, j]
+            _combine(direction[k], momentum, step[k], -1.0)
             expand(layout, direction[k], tables)
             shifts[k] = direction[k, -1] - dot(tables, masses[k]) / totals[k]
-            fill_scores(design, blocks, tables, shifts[k], 0, changes[k])
+            look_up(design, tables, shifts[k], changes[k], n_threads)
         curvature = _loss_curvature(targets, state, changes) + _penalty_curvature(
             prior, secant, direction
         )
         length, moved, before = -slope / curvature, 0.0, value
         for _ in range(MAX_BACKTRACKS):
             _move(state, length - moved, direction, shifts, changes)
-            value, moved = derive(targets, state)[0] + huber(prior, state.coef, secant), length
+            value = derive(targets, state, n_threads)[0] + huber(prior, state.coef, secant)
+            moved = length
             # The last term lets a step pass whose gain is lost in rounding.
             if value <= before + 0.2 * length * slope + 1e-13 * abs(before):
                 break
             length /= 2
     return n_steps, freedom
+
+
+@kernel(reorder=True)
+def _combine(values: np.ndarray, factor: float, others: np.ndarray, other_factor: float) -> None:
+    for j in range(len(values)):
+        values[j] = factor * values[j] + other_factor * others[j]
+
+
+@kernel(reorder=True)
+def _add_ratios(values: np.ndarray, numerators: np.ndarray, denominators: np.ndarray) -> None:
+    for j in range(len(numerators)):
+        values[j] += numerators[j] / denominators[j]
 
 
 @kernel(reorder=True)

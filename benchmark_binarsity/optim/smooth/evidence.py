@@ -10,9 +10,10 @@ import numpy as np
 
 from ...core.dispersion import estimate_dispersion
 from ...core.losses import Gaussian
-from .descent import MIN_MASS, State, Targets, descend
+from .descent import MIN_MASS, descend
 from .parts import CHAIN, FREE, factorise, precondition
-from .prior import NO_STEP, Prior, huber
+from .passes import State, Targets
+from .prior import NO_STEP, Prior
 from .problem import SmoothProblem
 
 # The constants here were tuned on the suite's development sets. Results were not sensitive to them.
@@ -103,16 +104,18 @@ class Strengths:
         least = size / (self.curvature * n_observations * balance)
         self.variances = np.maximum(self.variances, np.minimum(least, STRONGEST / self.curvature))
 
-    def learn(self, state: State, n_updates: int, check_time: Callable[[], None]) -> None:
-        """Improve the fit and the strengths in turn."""
+    def learn(
+        self, state: State, n_updates: int, check_time: Callable[[], None], probes: bool = True
+    ) -> None:
+        """Improve the fit and the strengths in turn. Without `probes`, the last one still holds."""
         for number in range(n_updates):
             check_time()
             # A tighter goal, or the variances would drift on coefficients that stand still.
             prior, goal = self.prior(), CLOSE_ENOUGH * self.dispersion / 10
             freedom = self.problem.improve(state, prior, STEPS_AN_UPDATE, goal)[1]
-            if number % UPDATES_A_PROBE == 0:
-                unshared = self._unshared(state, prior)
-            self._update(state, prior, self.problem.layout.sums(freedom) * unshared)
+            if probes and number % UPDATES_A_PROBE == 0:
+                self._kept = self._unshared(state, prior)
+            self._update(state, prior, self.problem.layout.sums(freedom) * self._kept)
 
     def _update(self, state: State, prior: Prior, freedom: np.ndarray) -> None:
         layout, groups, n_outputs = self.problem.layout, self._groups, len(state.coef)
@@ -144,15 +147,15 @@ class Strengths:
         signs = 2.0 * np.random.default_rng(self._n_probes).integers(2, size=len(by_key)) - 1
         noise = (signs / np.sqrt(by_key))[self._key_ranks]
         noise -= curvatures @ noise / curvatures.sum()
-        ridge = Prior(np.empty_like(prior.variance), np.full_like(prior.cap, NO_STEP))
-        huber(prior, state.coef, ridge.variance)
+        ridge = prior.ridge_at(state.coef)
         together = State.at(
             np.zeros((1, len(ridge.cap))), np.zeros(1), np.zeros((1, len(curvatures)))
         )
         targets = Targets(Gaussian().for_kernels, noise[None], curvatures)
-        descend(problem.design, layout, targets, ridge, together, PROBE_STEPS, 5 * CLOSE_ENOUGH)
+        limits = PROBE_STEPS, 5 * CLOSE_ENOUGH, problem.n_threads
+        descend(problem.design, layout, targets, ridge, together, *limits)
         pull, alone = problem.pulled_back((curvatures * noise)[None])[0], np.empty_like(ridge.cap)
-        masses = problem.design.histogram(curvatures) + MIN_MASS
+        masses = problem.histogram(curvatures) + MIN_MASS
         precondition(layout, factorise(layout, masses, ridge.variance), pull, alone)
         latest = [layout.sums(pull * together.coef[0]), layout.sums(pull * alone)]
         self._probed = kept, whole = PROBE_MEMORY * self._probed + latest

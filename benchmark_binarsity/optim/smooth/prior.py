@@ -23,6 +23,12 @@ class Prior(NamedTuple):
     def has_step(self, coef: np.ndarray) -> np.ndarray:
         return np.linalg.norm(coef, axis=0) > self.cap * self.variance
 
+    def ridge_at(self, coef: np.ndarray) -> "Prior":
+        """The ridge that has this penalty's slopes at these coefficients."""
+        ridge = Prior(np.empty_like(self.variance), np.full_like(self.cap, NO_STEP))
+        huber(self, coef, ridge.variance)
+        return ridge
+
     def value(self, coef: np.ndarray) -> float:
         return huber(self, coef, np.empty(len(self.cap)))
 

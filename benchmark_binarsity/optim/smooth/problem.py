@@ -6,8 +6,9 @@ import numpy as np
 
 from ...core.design import Design
 from ...core.losses import Loss
-from .descent import MAX_BACKTRACKS, State, Targets, derive, descend
+from .descent import MAX_BACKTRACKS, descend
 from .parts import Layout, Part, collect, expand
+from .passes import State, Targets, derive, histogram
 from .prior import Prior
 
 # The gap is checked, and the preconditioner renewed, after each run of this many iterations. Under
@@ -34,12 +35,26 @@ class SmoothProblem:
         targets: Targets,
         offset: np.ndarray | None = None,
         counts: np.ndarray | None = None,
+        n_threads: int = 1,
     ) -> None:
         self.design, self.parts, self.layout = design, list(parts), Layout.of(parts, design)
         self.loss, self.targets, self.offset = loss, targets, offset
+        self.n_threads = n_threads
         self.counts = np.ones(design.n_rows) if counts is None else counts
         self.directions = np.repeat([part.direction for part in parts], self.layout.sizes)
         self._is_constrained = self.directions.any()
+
+    def with_parts(self, design: Design, parts: Sequence[Part]) -> "SmoothProblem":
+        per_row = self.targets, self.offset, self.counts
+        return SmoothProblem(design, parts, self.loss, *per_row, self.n_threads)
+
+    def take(self, rows: np.ndarray) -> "SmoothProblem":
+        loss, y, weights = self.targets
+        targets = Targets(loss, np.array([self.loss.subset(own, rows) for own in y]), weights[rows])
+        per_row = targets, None if self.offset is None else self.offset[rows], self.counts[rows]
+        return SmoothProblem(
+            self.design.take(rows), self.parts, self.loss, *per_row, self.n_threads
+        )
 
     def null(self) -> State:
         """The intercept-only fit."""
@@ -51,7 +66,7 @@ class SmoothProblem:
         lines = zip(self.tables(coef), intercept, strict=True)
         scores = np.array([self.design.scores(tables, shift) for tables, shift in lines])
         state = State.at(coef, intercept, scores if self.offset is None else scores + self.offset)
-        derive(self.targets, state)
+        derive(self.targets, state, self.n_threads)
         return state
 
     def tables(self, coef: np.ndarray) -> np.ndarray:
@@ -64,8 +79,13 @@ class SmoothProblem:
         """The gradient in the coefficients, given that in the rows' scores."""
         gradient = np.empty((len(rows), len(self.directions)))
         for slopes, out in zip(rows, gradient, strict=True):
-            collect(self.layout, self.design.histogram(slopes), out, True)
+            collect(self.layout, self.histogram(slopes), out, True)
         return gradient
+
+    def histogram(self, values: np.ndarray) -> np.ndarray:
+        totals = np.zeros(self.design.n_coefs)
+        histogram(self.design, values, totals, self.n_threads)
+        return totals
 
     def mean_curvature(self, state: State) -> float:
         return float(state.curvatures.mean(axis=0).sum() / self.counts.sum())
@@ -73,26 +93,30 @@ class SmoothProblem:
     def half_deviance(self, state: State) -> float:
         """Summed over the rows."""
         _, y, weights = self.targets
-        return derive(self.targets, state)[0] - self.loss.saturated(y[0], weights) * weights.sum()
+        return (
+            derive(self.targets, state, self.n_threads)[0]
+            - self.loss.saturated(y[0], weights) * weights.sum()
+        )
 
     def improve(
         self, state: State, prior: Prior, n_steps: int, goal: float
     ) -> tuple[int, np.ndarray]:
         """As `descend`. Under constraints, it is a step of projected Newton."""
+        fixed = self.design, self.layout, self.targets
         if not self._is_constrained:
-            return descend(self.design, self.layout, self.targets, prior, state, n_steps, goal)
+            return descend(*fixed, prior, state, n_steps, goal, self.n_threads)
         gradient = self.pulled_back(state.slopes - _intercept_part(state))[0]
         is_frozen = (state.coef[0] == 0) & (self.directions * gradient > 0)
         frozen = prior._replace(variance=np.where(is_frozen, FROZEN_VARIANCE, 1) * prior.variance)
         free = state.copy()
-        result = descend(self.design, self.layout, self.targets, frozen, free, n_steps, goal)
+        result = descend(*fixed, frozen, free, n_steps, goal, self.n_threads)
         free.coef[:, is_frozen] = 0
         self._project(state, free, prior)
         return result
 
     def _project(self, state: State, free: State, prior: Prior) -> None:
         """Move `state` towards `free`, with jumps stopped at zero, as far as that gains."""
-        before = derive(self.targets, state)[0] + prior.value(state.coef)
+        before = derive(self.targets, state, self.n_threads)[0] + prior.value(state.coef)
         counts = self.design.histogram(state.curvatures[0]) / state.curvatures[0].sum()
         for length in 0.5 ** np.arange(MAX_BACKTRACKS):
             unbound = state.coef + length * (free.coef - state.coef)
@@ -133,7 +157,10 @@ class SmoothProblem:
         The dual point is the residuals, which then sum to zero, scaled to be within every cap.
         """
         self._fit_intercepts(state)
-        deviance, pearson = self.half_deviance(state), derive(self.targets, state)[1]
+        deviance, pearson = (
+            self.half_deviance(state),
+            derive(self.targets, state, self.n_threads)[1],
+        )
         gradient = self.pulled_back(state.slopes)
         # A gradient that pushes a jump against its constraint is absorbed by the multiplier.
         norms = np.linalg.norm(np.where(self.directions * gradient > 0, 0, gradient), axis=0)
@@ -149,7 +176,7 @@ class SmoothProblem:
     def _fit_intercepts(self, state: State) -> None:
         _, y, weights = self.targets
         for _ in range(0 if self.loss.needs_all_rows else MAX_INTERCEPT_STEPS):
-            derive(self.targets, state)
+            derive(self.targets, state, self.n_threads)
             slopes, hessian = state.slopes.sum(axis=1), np.diag(state.curvatures.sum(axis=1))
             if (np.abs(slopes) <= 1e-13 * np.abs(state.slopes).sum()).all():
                 return

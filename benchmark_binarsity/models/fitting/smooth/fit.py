@@ -9,8 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ....core.design import Design
 from ....optim.driver import warn_short
-from ....optim.smooth.descent import Targets
 from ....optim.smooth.evidence import Strengths
+from ....optim.smooth.parts import Part
+from ....optim.smooth.passes import Targets
 from ....optim.smooth.prior import Prior
 from ....optim.smooth.problem import SmoothProblem
 from ...fitted.output import Output, PairEffect
@@ -43,6 +44,13 @@ CHAIN_SHARE = 0.2
 # tighter chose no better settings.
 FOLD_GOAL = 0.3
 MAX_FOLD_STEPS, MAX_STEPS = 90, 5000
+# On more rows than this, Huber's penalty gets `SETTLING_STEPS` iterations to set each jump's
+# variance, and the ridge with those variances is certified. Huber's own gap is small only once
+# every jump's gradient is within 1% of its cap. On a million rows, that took 600 iterations, of
+# which the first 20 came within the tolerance of the optimum.
+MANY_ROWS, SETTLING_STEPS = 200_000, 24
+# A sample with fewer events than this, or fewer rows of a class, would misjudge the strengths.
+LEAST_EVENTS = 2000
 
 
 class SmoothFit(FoldFit):
@@ -62,19 +70,50 @@ class SmoothFit(FoldFit):
         self._constant = self._constant_scores(bool(parts))
         if self._constant is not None:
             return
-        problem = SmoothProblem(binned.design, parts, rows.loss, self._targets, rows.offset, counts)
-        self._state = problem.null()
-        self._null_deviance, self._n_main = problem.half_deviance(self._state), len(parts)
+        n_threads = binned.settings.n_threads
+        self._whole = SmoothProblem(
+            binned.design, parts, rows.loss, self._targets, rows.offset, counts, n_threads
+        )
+        self._state = self._whole.null()
+        self._null_deviance, self._n_main = self._whole.half_deviance(self._state), len(parts)
         curvature = self._state.curvatures.mean(axis=0).sum() / rows.n_observations
         curvature = max(curvature, LEAST_CURVATURE * binned.loss_unit)
         first = np.full(len(parts), FIRST_SIGNAL / binned.design.n_blocks / curvature)
         if rows.offset is not None and rows.loss.comparison == "difference":
             y = y - rows.offset  # such an offset only shifts the target, and must change no key
-        keys = row_keys(binned.codes, [each.is_ordered for each in binned.binning.features], y)
+        problem, codes, self._sample = self._whole, binned.codes, _learning_rows(rows)
+        if self._sample is not None:
+            problem, codes, y = (
+                problem.take(self._sample),
+                codes.take(self._sample),
+                y[:, self._sample],
+            )
+            self._state = problem.null()
+        keys = row_keys(codes, [each.is_ordered for each in binned.binning.features], y)
         self._strengths = Strengths(problem, self._state, first, keys)
         self._strengths.learn(self._state, MAIN_UPDATES, self._check_time)
         if with_pairs and binned.settings.pairs:
             self._find_pairs(binned.settings.pairs)
+        self._use_all_rows()
+
+    def _use_all_rows(self) -> None:
+        """Go on from a sample of the rows. Its strengths are close, and need few updates more."""
+        if self._sample is None:
+            return
+        self._sample, parts = None, self._strengths.problem.parts
+        problem = self._strengths.problem = self._with_grids(self._whole, parts, self.grids)
+        self._state = problem.state_at(self._state.coef, self._state.intercept)
+        self._strengths.learn(self._state, ROUND_UPDATES, self._check_time, probes=False)
+
+    def _with_grids(
+        self, problem: SmoothProblem, parts: list[Part], grids: list[Grid]
+    ) -> SmoothProblem:
+        """With a further block for each grid, and with these parts in all."""
+        rows, design = slice(None) if self._sample is None else self._sample, problem.design
+        columns = [design.column(block) for block in range(design.n_blocks)]
+        columns += [grid.cells[rows] for grid in grids]
+        sizes = [*design.sizes, *(grid.counts.size for grid in grids)]
+        return problem.with_parts(Design.from_columns(columns, sizes), parts)
 
     def _constant_scores(self, has_parts: bool) -> np.ndarray | None:
         """The intercepts, where no column varies or the target does not."""
@@ -129,19 +168,16 @@ class SmoothFit(FoldFit):
         self, pairs: list[RankedPair], curves: dict[int, Curves], n_updates: int
     ) -> None:
         old = self._strengths.problem
-        columns = [old.design.column(block) for block in range(old.design.n_blocks)]
-        sizes, parts, variances = list(old.design.sizes), list(old.parts), []
+        parts, variances, grids = list(old.parts), [], list[Grid]()
         for pair in pairs:
             first, second = (curves[index] for index in pair.features)
             grid = Grid(self.binned, pair.features, (first.axis, second.axis), 2 * pair.evidence)
-            sheet, *chains = pair_parts(grid, len(columns), (first, second))
+            sheet, *chains = pair_parts(grid, old.design.n_blocks + len(grids), (first, second))
             parts += [sheet, *chains]
             variances += [pair.variance, *[CHAIN_SHARE * pair.variance] * len(chains)]
-            columns.append(grid.cells)
-            sizes.append(grid.counts.size)
-            self.grids.append(grid)
-        design = Design.from_columns(columns, sizes)
-        problem = SmoothProblem(design, parts, old.loss, old.targets, old.offset, old.counts)
+            grids.append(grid)
+        problem = self._with_grids(old, parts, grids)
+        self.grids += grids
         coef = np.zeros((len(self._state.coef), len(problem.directions)))
         coef[:, : len(old.directions)] = self._state.coef
         self._state = self._state._replace(coef=coef)
@@ -163,13 +199,17 @@ class SmoothFit(FoldFit):
                 Output(float(each), np.zeros(len(self.binned.counts))) for each in self._constant
             ]
         if choice.pair_alpha == np.inf and self._additive is not None:
+            self._additive._use_all_rows()
             return self._additive.fork().outputs(choice, is_final)
         self._check_time()
         problem, state, settings = self._strengths.problem, self._state, self.binned.settings
         prior, gap, n_iter, n_rows = self._prior(choice), np.nan, 0, problem.counts.sum()
         if is_final:
-            goal = settings.tol * self._null_deviance
-            gap, n_iter = problem.solve(state, prior, goal, settings.max_iter or MAX_STEPS)
+            goal, certified = settings.tol * self._null_deviance, prior
+            if problem.design.n_rows > MANY_ROWS:
+                problem.approach(state, prior, goal / 10, SETTLING_STEPS)
+                certified = prior.ridge_at(state.coef)
+            gap, n_iter = problem.solve(state, certified, goal, settings.max_iter or MAX_STEPS)
             if gap > goal:
                 warn_short(
                     "The smooth fit", n_iter, gap / n_rows, goal / n_rows, ConvergenceWarning
@@ -253,3 +293,13 @@ def _unseparated(grid: Grid, values: np.ndarray) -> PairEffect:
     padded[-1, :-1] = first.masses @ values / total
     padded[:, -1] = padded[:, :-1] @ second.masses / total
     return PairEffect(grid.features, (first.cell_of, second.cell_of), padded, grid.counts)
+
+
+def _learning_rows(rows: Rows) -> np.ndarray | None:
+    """The sample of a large table on which strengths and pairs are learned, if there is one."""
+    sample = rows.sample(SEARCH_ROWS)
+    if len(sample) == rows.table.n_rows:
+        return None
+    targets = (rows.observed(k)[sample] for k in range(rows.n_outputs))
+    has_enough = all((each != np.median(each)).sum() >= LEAST_EVENTS for each in targets)
+    return sample if has_enough else None

@@ -6,7 +6,8 @@ import numpy as np
 
 from ....core.design import block_starts
 from ....core.jit import kernel
-from ....optim.smooth.descent import State
+from ....core.threads import thread_map
+from ....optim.smooth.passes import State
 from ..training import Binned
 from .terms import Curves
 
@@ -24,7 +25,6 @@ MIN_IMPORTANCE = 0.02
 MIN_UNEXPLAINED = 0.15
 # After the first round, only this many features stay in the search: those of the best pairs.
 SHORTLIST = 32
-ROWS_AT_ONCE = 8192
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,20 @@ class PairRanking:
         importance: np.ndarray,
     ) -> None:
         """`rows` are those to search on; `importance` is each main effect's variance."""
-        self._codes, self._rows, self._aggregation = binned.codes, rows, binned.rows.aggregation
+        self._rows = rows
+        self._aggregation, self._n_threads = binned.rows.aggregation, binned.settings.n_threads
         self._counts = binned.rows.row_weights[rows] if self._aggregation else np.ones(len(rows))
         self._features = np.array(sorted(curves))
-        self._values, self._variances = {}, {}
-        for index, own in curves.items():
-            n_curves, cells = SEARCH_CURVES[is_ordered[index]], own.axis.cell_of
-            values = own.values[:n_curves].take(cells, axis=1, mode="clip")
-            self._values[index] = values.astype(np.float32)
-            self._variances[index] = own.variances[:n_curves]
+        # By each feature's position among them: its rows' cells, and its curves' values in those.
+        self._positions = self._features.searchsorted(np.arange(self._features[-1] + 1))
+        self._sizes = np.array([curves[index].axis.size for index in self._features])
+        self._cells, self._variances = np.empty((len(curves), len(rows)), np.uint8), {}
+        self._values = np.zeros((len(curves), max(SEARCH_CURVES.values()), self._sizes.max()))
+        for position, index in enumerate(self._features):
+            own, n_curves = curves[index], SEARCH_CURVES[is_ordered[index]]
+            self._cells[position] = own.axis.cell_of[binned.codes.column(index)[rows]]
+            self._variances[index] = variances = own.variances[:n_curves]
+            self._values[position, : len(variances), : own.axis.size] = own.values[:n_curves]
         shares = importance / (importance[self._features].mean() or 1)
         self._log_odds = HEREDITY * np.log(shares + MIN_IMPORTANCE)
         self._taken: set[tuple[int, int]] = set()
@@ -99,36 +104,79 @@ class PairRanking:
         priors = [self._variances[index] for index in self._features]
         starts, prior = block_starts([len(each) for each in priors]), np.concatenate(priors)
         if self._unexplained is None:
-            squares = np.minimum((self._products(self._counts / self._counts.sum(), 1)) ** 2, 1)
+            correlations = self._products(self._counts / self._counts.sum() + 0j, starts)[0]
+            squares = np.minimum(correlations**2, 1)
             # As it would be for two normal variables with this correlation.
             new = (1 - squares) ** 2 / ((1 + squares) * (1 + 2 * squares))
             self._unexplained = np.maximum(new, MIN_UNEXPLAINED)
-        tried = TRIED_VARIANCES * state.slopes.shape[1] / len(self._rows)
+        # A fit that is not on these rows alone is on all the rows.
+        n_fitted = state.slopes.shape[1]
+        rows = slice(None) if n_fitted == len(self._rows) else self._rows
+        tried = TRIED_VARIANCES * n_fitted / len(self._rows)
         evidence = np.zeros((len(tried), len(priors), len(priors)))
         for slopes, curvatures in zip(state.slopes, state.curvatures, strict=True):
-            slopes = slopes[self._rows] * np.sqrt(unit / dispersion)
-            variances = curvatures[self._rows] * unit
+            slopes = slopes[rows] * np.sqrt(unit / dispersion)
+            variances = curvatures[rows] * unit
             if self._aggregation != "events":
                 # The residuals' own squares keep a few large ones from passing for a pattern.
                 variances = (variances + slopes**2 / self._counts) / 2
-            information = self._products(variances, 2)
-            squares = self._products(slopes, 1) ** 2
+            pulls, information = self._products(slopes + 1j * variances, starts)
+            squares = pulls**2
             _add_evidence(squares, information * self._unexplained, prior, starts, tried, evidence)
         return evidence.max(axis=0), unit * tried[evidence.argmax(axis=0)]
 
-    def _products(self, weights: np.ndarray | float, power: int) -> np.ndarray:
-        """The weighted sum over the rows of each two curves' product, to this power."""
-        weights, total = np.broadcast_to(np.float32(weights), len(self._rows)), 0.0
-        for first in range(0, len(weights), ROWS_AT_ONCE):
-            rows = self._rows[first : first + ROWS_AT_ONCE]
-            values = np.concatenate(
-                [
-                    (self._values[index] ** power).take(self._codes.column(index)[rows], axis=1)
-                    for index in self._features
-                ]
-            )
-            total = total + (values * weights[first : first + ROWS_AT_ONCE]) @ values.T
-        return np.asarray(total, float)
+    def _products(self, weights: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each two curves, the sums over the rows of their product and of its square.
+
+        The real part of `weights` weighs the first, and the imaginary part the second.
+        """
+        sums = np.zeros((2, starts[-1], starts[-1]))
+        sides = self._positions[self._features], self._cells, self._values, self._sizes
+
+        def of_share(first: int) -> None:
+            _add_products(*sides, weights, starts, first, self._n_threads, sums)
+
+        thread_map(of_share, range(self._n_threads), self._n_threads)
+        return sums[0], sums[1]
+
+
+@kernel(reorder=True)
+def _add_products(
+    sides: np.ndarray,
+    cells: np.ndarray,
+    values: np.ndarray,
+    sizes: np.ndarray,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    first: int,
+    stride: int,
+    sums: np.ndarray,
+) -> None:
+    """From each pair's histogram of the weights. It fills only the blocks below the diagonal."""
+    grid = np.empty(values.shape[2] ** 2, np.complex128)
+    plain, squared = np.empty(values.shape[2]), np.empty(values.shape[2])
+    for a in range(first, len(sides), stride):
+        for b in range(a):
+            down, across = cells[sides[a]], cells[sides[b]]
+            height, width = sizes[sides[a]], sizes[sides[b]]
+            grid[: height * width] = 0
+            for i in range(len(weights)):
+                grid[np.uint64(down[i] * width + across[i])] += weights[i]
+            for j in range(starts[b + 1] - starts[b]):
+                curve = values[sides[b], j]
+                for row in range(height):
+                    line, one, two = grid[row * width :], 0.0, 0.0
+                    for column in range(width):
+                        one += line[column].real * curve[column]
+                        two += line[column].imag * curve[column] ** 2
+                    plain[row], squared[row] = one, two
+                for i in range(starts[a + 1] - starts[a]):
+                    curve, one, two = values[sides[a], i], 0.0, 0.0
+                    for row in range(height):
+                        one += plain[row] * curve[row]
+                        two += squared[row] * curve[row] ** 2
+                    sums[0, starts[a] + i, starts[b] + j] = one
+                    sums[1, starts[a] + i, starts[b] + j] = two
 
 
 @kernel(reorder=True)
