@@ -10,9 +10,11 @@ import time
 import warnings
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mean_poisson_deviance, roc_auc_score
@@ -22,7 +24,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmark_binarsity import BinarsityClassifierCV, BinarsityRegressorCV
 from benchmark_binarsity.data.catalogue import load_tabular
+from benchmark_binarsity.data.dataset import Data
 from benchmark_binarsity.data.suite import load_suite
+from benchmark_binarsity.models.fitting import folds
+from benchmark_binarsity.models.fitting.small import fit
+from benchmark_binarsity.plugins.methods.binned_methods import AtSettings
 
 CODES = [-9, -8, -7]
 MAX_REGIONS, MIN_SHARE, FEW_FEATURES = 5, 0.05, 8
@@ -108,26 +114,37 @@ def heloc() -> pd.DataFrame:
     return by_method.mean().join(by_method["AUC"].agg(["min", "max"]))
 
 
+def _with_size(model: Any, size: int, train: Data) -> Any:
+    """A search on all the rows that goes on to this size, where the usual one stops short of it."""
+    with (
+        mock.patch.object(folds, "SAMPLE_ROWS", len(train)),
+        mock.patch.object(fit, "SEARCH_TOL", 1e-6),
+    ):
+        return (
+            AtSettings(model, model.alpha_, size=size).fit(train.X, train.y, train.exposure).fitted_
+        )
+
+
 def tariff() -> pd.DataFrame:
     """Test deviance on five splits of the French motor claims."""
     data, lines = load_tabular("fremtpl2"), []
     for split in range(5):
         train, test = data.split(split)
-        common: dict[str, Any] = {"loss": "poisson", "monotonic_cst": {"BonusMalus": 1}}
-        # Validated on its own rows, an additive tariff takes every jump that it may.
-        everything = [(np.arange(len(train.y)),) * 2]
-        size, alpha = 0, 0.0
-        for name in ("paired", "additive", "additive, as many jumps"):
-            model = BinarsityRegressorCV(max_jumps=40, **common)
-            if name == "paired":
-                model.set_params(interactions=[("DrivAge", "BonusMalus")])
-            elif name != "additive":
-                model.set_params(max_jumps=size, cv=everything, alphas=[alpha])
+        additive = BinarsityRegressorCV(
+            loss="poisson", max_jumps=40, monotonic_cst={"BonusMalus": 1}
+        )
+        paired = clone(additive).set_params(interactions=[("DrivAge", "BonusMalus")])
+        for name, model in {
+            "paired": paired,
+            "additive": additive,
+            "additive, same size": None,
+        }.items():
             start = time.process_time()
-            model.fit(train.X, train.y, exposure=train.exposure)
+            if model is None:
+                model = _with_size(additive, paired.binarsity_, train)
+            else:
+                model.fit(train.X, train.y, exposure=train.exposure)
             seconds = time.process_time() - start
-            if name == "paired":
-                size, alpha = model.binarsity_, model.alpha_
             deviance = mean_poisson_deviance(test.y, model.predict(test.X) * test.exposure)
             lines.append([name, split, 100 * deviance, model.binarsity_, seconds])
     table = pd.DataFrame(lines, columns=["tariff", "split", "deviance x 100", "jumps", "seconds"])

@@ -16,6 +16,7 @@ from benchmark_binarsity import (
     BinarsityClassifierCV,
     BinarsityRegressor,
     BinarsityRegressorCV,
+    adjust,
     review,
 )
 from benchmark_binarsity.models.assessment.held_out import held_out_review
@@ -310,6 +311,8 @@ def test_class_weights_do_not_hide_what_was_learned():
     result = review(model, *draw("binary", 1)[:2])
     assert result.scores.loc["explained", "model"] < 0 and result.has_learned
     assert "class_weights" in kinds(result)
+    rebalanced = adjust(model, None, *draw("binary", 0)[:2])
+    assert "class_weights" not in kinds(review(rebalanced, *draw("binary", 1)[:2]))
 
 
 @pytest.mark.parametrize(

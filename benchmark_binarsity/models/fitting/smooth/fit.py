@@ -48,7 +48,7 @@ MAX_FOLD_STEPS, MAX_STEPS = 90, 5000
 # variance, and the ridge with those variances is certified. Huber's own gap is small only once
 # every jump's gradient is within 1% of its cap. On a million rows, that took 600 iterations, of
 # which the first 20 came within the tolerance of the optimum.
-MANY_ROWS, SETTLING_STEPS = 200_000, 24
+MANY_ROWS, SETTLING_STEPS = 60_000, 24
 # A sample with fewer events than this, or fewer rows of a class, would misjudge the strengths.
 LEAST_EVENTS = 2000
 
