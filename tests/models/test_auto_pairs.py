@@ -43,7 +43,7 @@ def test_where_the_folds_have_the_same_bins_it_is_their_mean(rng, monkeypatch):
 
     monkeypatch.setattr("benchmark_binarsity.models.fitting.smooth.family.mean_outputs", recording)
     model = BinarsityRegressorCV(cv=folds, **AUTO).fit(X, y)
-    assert_allclose(model.predict(X), means[0], atol=1e-8)
+    assert_allclose(model.predict(X), means[0] - means[0].mean() + y.mean(), atol=1e-8)
     assert pairs_of(model) == ["a × b"]
     BinarsityRegressorCV(cv=2, **AUTO).fit(X, y)  # halves are too small to stand for the rows
     assert len(means) == 1
@@ -68,6 +68,15 @@ def test_the_other_families_take_it_too(options, rng):
     X = rng.random((1500, 4))
     y = 3 * ((X[:, 0] > 0.5) & (X[:, 2] > 0.5)) + rng.standard_normal(1500)
     assert pairs_of(BinarsityRegressorCV(interactions="auto", **options).fit(X, y))[0] == "x0 × x2"
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_mean_has_the_observed_totals(n_classes, noise, rng):
+    X = rng.random((300, 3))
+    y = np.digitize(6 * X[:, 0] + noise * rng.logistic(size=300), [2, 5][: n_classes - 1])
+    chances = BinarsityClassifierCV(**AUTO).fit(X, y).predict_proba(X)
+    assert_allclose(chances.sum(axis=0), np.bincount(y), rtol=1e-8)
 
 
 def test_another_word_is_refused():

@@ -111,6 +111,18 @@ def test_the_whole_effect_is_monotone_and_within_every_limit(directions, seed):
     assert used.nunique() <= 3
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_later_jumps_cannot_turn_a_rectangle_against_the_constraint(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 6, (1500, 2))
+    y = rng.standard_normal((6, 6))[X[:, 0], X[:, 1]] + X[:, 0] / 2
+    options = {"max_jumps": 40, "interactions": [(0, 1)], "cv": in_sample(1500)}
+    model = BinarsityRegressorCV([1e-4], monotonic_cst=[1, 0], **options).fit(X, y)
+    scores = model.predict(np.array(list(product(range(6), repeat=2)))).reshape(6, 6)
+    assert np.diff(scores, axis=0).min() >= -1e-12
+    assert np.ptp(np.diff(scores, axis=0), axis=1).max() > 0.5  # the pair is in use
+
+
 def test_with_room_it_reaches_the_best_monotone_grid(rng):
     X = rng.integers(0, 2, (2000, 2))
     y = np.array([[0, 1], [3, 0.2]])[X[:, 0], X[:, 1]] + rng.standard_normal(2000) / 4

@@ -16,6 +16,7 @@ from .. import parameters
 from ..base import fitted_model, set_fitted
 from ..fitted.adjustment import Adjustment
 from ..fitted.model import FittedModel
+from ..fitting.balance import balancing_shifts, mean_deviance
 from ..fitting.rows import Rows
 from ..fitting.totals import with_totals
 from ..fitting.training import Binned
@@ -23,7 +24,6 @@ from ..resampling import are_training_rows, coded_rows
 from ..scorecard.card import card_of, why_no_card
 from ..scorecard.table import effect_columns
 from ..training import as_fitted
-from .balance import balancing_shifts, mean_deviance
 from .edits import CARD_COLUMNS, column_key, read_edits
 from .lines import LineIndex
 from .monotone import broken_constraints

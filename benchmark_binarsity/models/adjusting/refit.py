@@ -22,8 +22,8 @@ from ...core.losses import Softmax, fill_joint_derivatives
 from ..fitted.adjustment import Change
 from ..fitted.model import FittedModel
 from ..fitted.output import Output
+from ..fitting.balance import row_scores
 from ..fitting.rows import Rows
-from .balance import row_scores
 from .monotone import least_steps
 from .terms import FlatTerm, flat_terms, tied_regions, with_values
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...fitted.model import FittedModel
 from ...fitted.output import Output
+from ..balance import class_shifts
 from ..pair_search import Axis, make_axis
 from ..pairs import Grid
 from ..training import Binned
@@ -76,7 +77,30 @@ def mean_outputs(binned: Binned, models: Sequence[FittedModel], noise: float) ->
             ]
             if pair := grid.separate(np.mean(tables, axis=0), mean, binned):
                 mean.pairs.append(pair)
-    return _without_weak_pairs([binned.centred(mean) for mean in means], noise)
+    kept = _without_weak_pairs([binned.centred(mean) for mean in means], noise)
+    return _with_fitted_intercepts(kept, binned)
+
+
+def _with_fitted_intercepts(outputs: list[Output], binned: Binned) -> list[Output]:
+    """A mean of scores misses the observed totals a little, though each of its models has them."""
+    rows, loss = binned.rows, binned.rows.loss
+    weights = rows.row_weights if rows.loss_weights is None else rows.loss_weights
+    y = np.array([rows.target(k) for k in range(len(outputs))], float)
+    if loss.needs_all_rows or any(
+        loss.degenerate_intercept(each, weights) is not None for each in y
+    ):
+        return outputs
+    scores = np.array([output.scores(binned.codes) for output in outputs])
+    if len(outputs) > 1:
+        shifts = class_shifts(loss, scores, weights, y @ weights)
+    else:
+        shifts = loss.null_intercepts(
+            y, weights, scores[0] + (0 if rows.offset is None else rows.offset)
+        )
+    return [
+        replace(output, intercept=output.intercept + shift)
+        for output, shift in zip(outputs, shifts.tolist(), strict=True)
+    ]
 
 
 def _main_effects(translations: list[_Translation], outputs: Sequence[Output]) -> Output:

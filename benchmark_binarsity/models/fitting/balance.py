@@ -6,7 +6,7 @@ from scipy import special
 from ...core.design import Design
 from ...core.losses import Loss
 from ..fitted.model import FittedModel
-from ..fitting.rows import Rows
+from .rows import Rows
 
 # Newton's method needs a handful of steps to make every class's total right to this many digits.
 TOLERANCE, MAX_STEPS = 1e-12, 200
@@ -41,13 +41,13 @@ def balancing_shifts(model: FittedModel, rows: Rows, codes: Design) -> np.ndarra
         return np.zeros(1)
     observed = np.array([weights @ rows.target(k) for k in range(len(scores))])
     if len(scores) > 1:
-        return _class_shifts(loss, scores, weights, observed)
+        return class_shifts(loss, scores, weights, observed)
     if not loss.has_log_link:
         return np.array([loss.null_intercept(rows.target(0), weights, scores[0])])
     return np.log(observed) - special.logsumexp(scores[0], b=weights)
 
 
-def _class_shifts(
+def class_shifts(
     loss: Loss, scores: np.ndarray, weights: np.ndarray, observed: np.ndarray
 ) -> np.ndarray:
     """One total follows from the others, so each of Newton's steps is the shortest that serves."""
