@@ -18,6 +18,8 @@ from benchmark_binarsity import (
     load_model,
 )
 from benchmark_binarsity.models.fitting import folds
+from benchmark_binarsity.models.fitting.small.pairs import Pairs
+from benchmark_binarsity.models.fitting.small.rectangles import Rectangle
 
 pytestmark = pytest.mark.filterwarnings("ignore:The model has no effect of")
 
@@ -111,16 +113,14 @@ def test_the_whole_effect_is_monotone_and_within_every_limit(directions, seed):
     assert used.nunique() <= 3
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_later_jumps_cannot_turn_a_rectangle_against_the_constraint(seed):
-    rng = np.random.default_rng(seed)
-    X = rng.integers(0, 6, (1500, 2))
-    y = rng.standard_normal((6, 6))[X[:, 0], X[:, 1]] + X[:, 0] / 2
-    options = {"max_jumps": 40, "interactions": [(0, 1)], "cv": in_sample(1500)}
-    model = BinarsityRegressorCV([1e-4], monotonic_cst=[1, 0], **options).fit(X, y)
-    scores = model.predict(np.array(list(product(range(6), repeat=2)))).reshape(6, 6)
-    assert np.diff(scores, axis=0).min() >= -1e-12
-    assert np.ptp(np.diff(scores, axis=0), axis=1).max() > 0.5  # the pair is in use
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_rectangle_on_offer_takes_only_a_step_of_its_sign(step, rng, monkeypatch):
+    X, is_high = rng.integers(0, 2, (500, 2)), np.array([False, True, False])
+    offered = [Rectangle((0, 1), (is_high, is_high), direction=1, log_choices=0.0)]
+    monkeypatch.setattr(Pairs, "proposed", lambda *_: offered)
+    model = BinarsityRegressorCV(max_jumps=4, interactions=[(0, 1)])
+    model.fit(X, step * X.prod(axis=1) + rng.standard_normal(500) / 10)
+    assert ("x0 × x1" in model.term_importances()) == (step > 0)
 
 
 def test_with_room_it_reaches_the_best_monotone_grid(rng):
