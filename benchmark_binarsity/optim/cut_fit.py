@@ -200,7 +200,8 @@ class CutFitter:
         self, cuts: Cuts, hessian: np.ndarray, numbers: ArrayLike
     ) -> tuple[Cuts, np.ndarray]:
         """Without some cuts, and with the others moved to make up for them."""
-        is_kept = ~np.isin(np.arange(len(cuts)), numbers)
+        is_kept = np.ones(len(cuts), bool)
+        is_kept[np.asarray(numbers)] = False
         rest, reduced = _keeping(cuts, is_kept), hessian[np.ix_(is_kept, is_kept)]
         slopes = (self.slopes(cuts) - hessian @ (cuts.steps * ~is_kept))[is_kept]
         return self._moved(rest, self._minimise_model(rest, reduced, slopes), 1.0), reduced

@@ -50,6 +50,7 @@ class CutSearch:
         self.fitter, self.limits, self.tolerance = fitter, limits, tolerance
         self.n_rows, self._n_observations = n_rows, n_observations
         self.cuts = fitter.smallest()
+        self._summarised: Cuts | None = None
         self.refresh()
 
     def refresh(self) -> None:
@@ -69,10 +70,17 @@ class CutSearch:
 
     def features_in_use(self) -> set[int]:
         """Those that count towards `max_features` by their own cuts."""
-        return set(self.features()[self.fitter.jumps(self.cuts) == 1].tolist())
+        return self._summary()[1]
 
     def size(self, cuts: Cuts) -> int:
-        return int(self.fitter.jumps(cuts).sum())
+        return self._summary()[0] if cuts is self.cuts else int(self.fitter.jumps(cuts).sum())
+
+    def _summary(self) -> tuple[int, set[int]]:
+        """Kept until the cuts change, since each move of any class asks every class for these."""
+        if self._summarised is not self.cuts:
+            jumps, self._summarised = self.fitter.jumps(self.cuts), self.cuts
+            self._known = int(jumps.sum()), set(self.features()[jumps == 1].tolist())
+        return self._known
 
     def log_count(self, cuts: Cuts) -> float:
         """The log of the number of ways in which these cuts could have been chosen."""
@@ -96,10 +104,10 @@ class CutSearch:
         jumps = self.fitter.blocks.jumps
         of_each_size = (
             self._best_tried(cuts, np.where(jumps == size, gains, -np.inf), places, None, -np.inf)
-            for size in np.unique(jumps[(jumps > 0) & (jumps <= most_jumps)])
+            for size in range(1, int(min(jumps.max(), most_jumps)) + 1)
         )
         found = [each for each in of_each_size if each is not None]
-        return max(found, key=self.gain_a_jump, default=None)
+        return found[0] if len(found) == 1 else max(found, key=self.gain_a_jump, default=None)
 
     def can_shrink(self) -> bool:
         return not self.fitter.is_given(self.cuts.places).all()
@@ -118,8 +126,9 @@ class CutSearch:
         while len(self.cuts):
             cuts, tails, variances = self._quadratic_model()
             features = self.features()
-            is_alone = (np.bincount(features)[features] == 1) & ~np.isin(features, list(shared))
-            is_alone &= self.fitter.jumps(cuts) == 1
+            n_cuts = np.bincount(features, minlength=max(shared, default=0) + 1)
+            n_cuts[list(shared)] = 0
+            is_alone = (n_cuts[features] == 1) & (self.fitter.jumps(cuts) == 1)
             current = CurrentCuts(cuts.places, cuts.steps, variances, is_alone)
             gains, places, dropped = cut_moves.best_swaps(
                 self.fitter.blocks, tails, current, self._allowed_moves(shared), self.price
@@ -153,8 +162,9 @@ class CutSearch:
         allowed = np.where(n_cuts + 1 < self.limits.max_regions, MAY_ADD, MAY_MOVE)
         allowed, in_use = allowed[of_blocks], self.features_in_use() | shared
         if len(in_use) >= self.limits.max_features:
-            is_new = (self.fitter.blocks.jumps == 1) & ~np.isin(of_blocks, list(in_use))
-            allowed[is_new] = MAY_REPLACE
+            is_new = np.ones(len(n_cuts), bool)
+            is_new[list(in_use)] = False
+            allowed[is_new[of_blocks] & (self.fitter.blocks.jumps == 1)] = MAY_REPLACE
         return allowed
 
     def _best_tried(
@@ -175,6 +185,6 @@ class CutSearch:
                 without = dropped[block] + (cuts.places[dropped[block]] > places[block])
             trial = fitter.fit(fitter.with_cut(cuts, places[block]), self.tolerance / 2, without)
             is_better = fitter.objective(trial) < fitter.objective(cuts) - fitter.problem.roundoff
-            if self.gain(trial) > least and (is_better or dropped is not None):
-                best, least = trial, self.gain(trial)
+            if (is_better or dropped is not None) and (gain := self.gain(trial)) > least:
+                best, least = trial, gain
         return best

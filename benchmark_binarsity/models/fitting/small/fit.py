@@ -3,7 +3,7 @@
 import copy
 from collections import Counter
 from dataclasses import replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -27,6 +27,12 @@ SPECIAL_RIDGE = 0.5
 # In a feature with no other effect, special values must gain this much log-likelihood each, which
 # is two standard errors. Otherwise a code that all columns share would bring them all in.
 IDLE_GAIN = 2.0
+
+
+class _Proposal(NamedTuple):
+    output: int
+    cuts: Cuts
+    gain: float  # for each jump that it adds or drops
 
 
 class SmallFit:
@@ -56,7 +62,7 @@ class SmallFit:
                     tried = pairs_to_try(binned, output)
                     self._pairs[output] = Pairs(binned, problem, self._blocks, codes, tried)
         # What each output's search last found, which holds until its cuts or its limits change.
-        self._larger: dict[int, tuple[Cuts, tuple[set[int], float], Cuts | None]] = {}
+        self._larger: dict[int, tuple[Cuts, tuple[set[int], float], list[_Proposal]]] = {}
         self._settled: dict[int, tuple[Cuts, set[int]]] = {}
 
     def _search(self, problem: Problem) -> CutSearch:
@@ -134,20 +140,23 @@ class SmallFit:
 
     def grow(self, most_jumps: float = np.inf) -> bool:
         """Give a cut to the output that gains most by one. False if none can have one."""
-        proposals = {}
+        proposals = []
         for output, shared in self._shared_features().items():
             search, known = self.searches[output], self._larger.get(output)
             if known is None or known[0] is not search.cuts or known[1] != (shared, most_jumps):
                 larger = search.larger(shared, most_jumps)
-                known = self._larger[output] = search.cuts, (shared, most_jumps), larger
-            if known[2] is not None:
-                proposals[output] = known[2]
+                found = [] if larger is None else [self._proposal(output, larger)]
+                known = self._larger[output] = search.cuts, (shared, most_jumps), found
+            proposals += known[2]
         return self._take_best(proposals)
 
-    def _take_best(self, proposals: dict[int, Cuts]) -> bool:
+    def _proposal(self, output: int, cuts: Cuts) -> _Proposal:
+        return _Proposal(output, cuts, self.searches[output].gain_a_jump(cuts))
+
+    def _take_best(self, proposals: list[_Proposal]) -> bool:
         if proposals:
-            best = max(proposals, key=lambda k: self.searches[k].gain_a_jump(proposals[k]))
-            self.restore({best: proposals[best]})
+            best = max(proposals, key=lambda each: each.gain)
+            self.restore({best.output: best.cuts})
         return bool(proposals)
 
     def grow_to(self, size: int) -> None:
@@ -227,7 +236,7 @@ class SmallFit:
 
     def _shrink(self) -> None:
         self._take_best(
-            {k: each.smaller() for k, each in self.searches.items() if each.can_shrink()}
+            [self._proposal(k, s.smaller()) for k, s in self.searches.items() if s.can_shrink()]
         )
 
     def swap(self) -> None:
