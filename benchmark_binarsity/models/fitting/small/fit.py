@@ -62,7 +62,7 @@ class SmallFit:
                     tried = pairs_to_try(binned, output)
                     self._pairs[output] = Pairs(binned, problem, self._blocks, codes, tried)
         # What each output's search last found, which holds until its cuts or its limits change.
-        self._larger: dict[int, tuple[Cuts, tuple[set[int], float], list[_Proposal]]] = {}
+        self._larger: dict[int, tuple[Cuts, tuple[set[int], float, float], list[_Proposal]]] = {}
         self._settled: dict[int, tuple[Cuts, set[int]]] = {}
 
     def _search(self, problem: Problem) -> CutSearch:
@@ -143,10 +143,11 @@ class SmallFit:
         proposals = []
         for output, shared in self._shared_features().items():
             search, known = self.searches[output], self._larger.get(output)
-            if known is None or known[0] is not search.cuts or known[1] != (shared, most_jumps):
+            terms = shared, most_jumps, search.price
+            if known is None or known[0] is not search.cuts or known[1] != terms:
                 larger = search.larger(shared, most_jumps)
                 found = [] if larger is None else [self._proposal(output, larger)]
-                known = self._larger[output] = search.cuts, (shared, most_jumps), found
+                known = self._larger[output] = search.cuts, terms, found
             proposals += known[2]
         return self._take_best(proposals)
 
@@ -246,7 +247,6 @@ class SmallFit:
             before, known = search.cuts, self._settled.get(output)
             if known is None or known[0] is not before or known[1] != shared[output]:
                 self._settled[output] = before, shared[output]
-                self._larger.pop(output, None)
                 search.refresh()
                 search.swap(shared[output])
                 shared = shared if search.cuts is before else self._shared_features()
