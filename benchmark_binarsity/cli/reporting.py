@@ -84,15 +84,22 @@ def _output_path(results: Path, output: str | None) -> Path:
 def _without_sets(
     frame: pd.DataFrame, events: list[dict[str, Any]], names: Sequence[str]
 ) -> tuple[pd.DataFrame, list[dict[str, Any]]]:
-    """A set goes by its `set` parameter, or else by its whole name."""
+    """A set goes by its `set` parameter, by its file's name or stem, or by its whole name."""
     if not names:
         return frame, events
     whole = frame["dataset_name"]
-    short = frame.get("p_dataset_set", whole).fillna(whole)
-    if unknown := [name for name in names if name not in {*short, *whole}]:
-        known = ", ".join(sorted(map(str, short.unique())))
-        raise ValueError(f"These results have no set {unknown[0]!r}. They have: {known}.")
-    is_out = short.isin(names) | whole.isin(names)
+    files = frame.get("p_dataset_path", whole[:0]).dropna().map(Path)
+    short = frame.get("p_dataset_set", whole[:0]).dropna().reindex(whole.index).astype(object)
+    short = short.fillna(files.map(lambda path: path.name)).fillna(whole)
+    stems = files.map(lambda path: path.stem).reindex(whole.index).fillna(short)
+    aliases = pd.concat([whole, short, stems], axis=1).astype(str).map(dashboard_safe)
+    is_out = pd.Series(False, whole.index)
+    for name in names:
+        is_named = aliases.eq(dashboard_safe(name)).any(axis=1)
+        if not is_named.any():
+            known = ", ".join(sorted(map(str, short.unique())))
+            raise ValueError(f"These results have no set {name!r}. They have: {known}.")
+        is_out |= is_named
     if is_out.all():
         raise ValueError("--without leaves no data set.")
     left_out = set(whole[is_out])

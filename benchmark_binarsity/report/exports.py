@@ -62,7 +62,9 @@ def as_numbers(boards: Sequence[Leaderboard], scope: str) -> pd.DataFrame:
         table.insert(0, "Data", each.board.title + scope)
         table.insert(0, "Task", each.task)
         parts.append(table)
-    whole = pd.concat(parts, ignore_index=True)
+    whole = pd.concat(parts, ignore_index=True).rename(columns=_as_written)
+    for column in ("Data", "Method", "Limits"):
+        whole[column] = whole[column].map(_as_written, na_action="ignore")
     return whole[[*whole.columns.drop("Limits"), "Limits"]]
 
 

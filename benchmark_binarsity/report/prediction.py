@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from .board import Board
@@ -96,7 +95,7 @@ def boards(title: str, rows: pd.DataFrame) -> list[Board]:
         limits.append(limits_summary(own))
         numbers.append(
             {"Method": method, score.short: own[score.column].mean(), "Verdict": verdict}
-            | {"Seconds": own["cost"].mean(), "kB": np.ceil(size / 1000)}
+            | {"Seconds": own["cost"].mean(), "kB": size / 1000}
         )
     caption = over_splits(ranking.n_splits) + " Times are processor time."
     if ranking.n_splits > 1:

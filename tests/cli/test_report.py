@@ -89,7 +89,7 @@ def ratios(rows, column, method="mine", peer="catboost"):
 
 def test_the_leaderboard_as_csv(rows):
     found = table()
-    assert set(found.index) == {"catboost", "mine", f"'{AWKWARD}", "broken"}
+    assert set(found.index) == {"catboost", "mine", f"'{TYPED}", "broken"}
     assert found.loc["broken", "Limits"] == "no result on any set: failed"
     means = rows.pivot_table("error", "p_dataset_set", "solver_name")[METHODS]
     finished = rows.query("solver_name == 'mine' and p_dataset_set == 'churn'")["error"].item()
@@ -134,6 +134,16 @@ def test_a_set_is_left_out_and_every_format_says_so(rows, tmp_path):
     _, *others = ratios(rows, "error").values()
     found = pd.read_csv("table.csv").set_index("Method").loc["mine", "error over catboost: Mean"]
     assert found == pytest.approx(geometric_mean(others), 2e-4)
+
+
+@pytest.mark.parametrize("name", ["R&D.csv", "R&D", "file[path=data/R&D.csv]"])
+def test_a_file_is_left_out_by_its_name(rows, name):
+    expected = table("--without", "anneal")["Error"]
+    is_file = rows["p_dataset_set"] == "anneal"
+    rows.loc[is_file, "dataset_name"] = dashboard_safe("file[path=data/R&D.csv]")
+    rows.loc[is_file, ["p_dataset_set", "p_dataset_path"]] = None, "data/R&D.csv"
+    save(rows)
+    assert table("--without", name)["Error"].dropna().equals(expected.dropna())
 
 
 def test_a_peer_that_ran_at_several_sizes_is_taken_at_each_methods_own(rows):
