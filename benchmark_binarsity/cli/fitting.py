@@ -98,7 +98,9 @@ def _fit(model: Any, data: Data, arguments: dict[str, Any], with_intervals: bool
     weights, aggregation = arguments.get("sample_weight"), held_out.aggregation
     if data.is_survival:
         review = with_proportionality(review, model, data.X, y, weights, data.groups, aggregation)
-    return FitRecord(data, review, intervals, weights, offset, aggregation, raised, tests)
+    return FitRecord(
+        data, review, intervals, weights, offset, aggregation, raised, tests, held_out.sample_size
+    )
 
 
 def _cut_tests(model: Any, X: Any, y: Any, arguments: dict[str, Any]) -> pd.DataFrame | None:

@@ -15,6 +15,7 @@ from benchmark_binarsity import (
     load_model,
 )
 from benchmark_binarsity.cli import main
+from benchmark_binarsity.models.fitting import folds
 from benchmark_binarsity.data import read_table
 
 
@@ -58,6 +59,13 @@ def test_the_command_fits_the_estimators_model_and_its_page(loans, tmp_path):
     assert "Predicting whether outcome is “paid”" in page
     assert r"\u003cb\u003eElm" in page
     assert "<b>Elm" not in page
+    assert "had a sample of" not in page
+
+
+def test_the_page_says_when_its_scores_are_those_of_a_sample(loans, tmp_path, monkeypatch):
+    monkeypatch.setattr(folds, "SAMPLE_ROWS", 90)
+    run("fit loans.csv -t outcome --drop id --categorical code --max-jumps 2 --no-intervals")
+    assert "had a sample of 90 rows each" in (tmp_path / "model.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("source", ["csv", "xlsx", "parquet"])

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from benchmark_binarsity import BinarsityClassifierCV, BinarsityRegressorCV, load_model
 from benchmark_binarsity.models.fitting.smooth import averaging
@@ -55,7 +55,7 @@ def test_the_mean_keeps_constraints_and_codes_and_is_saved(customers, tmp_path):
     options = {"monotonic_cst": {"joined": -1}, "special_values": {"age": [-1]}}
     model = BinarsityClassifierCV(**AUTO, **options).fit(X, y)
     table = model.effects()
-    assert (table.query("term == 'joined'")["effect"].diff().dropna() <= 1e-12).all()
+    assert (table.query("term == 'joined'")["effect"].diff().dropna() <= 0).all()
     code = table.query("term == 'age' and special == -1").iloc[0]
     assert code["fitted"] == pytest.approx(code["observed"], abs=0.02)
     assert "age × o'clock" in pairs_of(model)
@@ -82,3 +82,49 @@ def test_the_mean_has_the_observed_totals(n_classes, noise, rng):
 def test_another_word_is_refused():
     with pytest.raises(ValueError, match="interactions, unless it is 'auto' or a list"):
         BinarsityRegressorCV(interactions="all").fit(np.eye(10), np.arange(10))
+
+
+def test_a_level_that_one_group_has_keeps_its_whole_effect(rng):
+    groups = rng.integers(0, 50, 2000)
+    y = np.linspace(-5, 5, 50)[groups] + 0.3 * rng.standard_normal(2000)
+    model = BinarsityRegressorCV(**AUTO).fit(
+        pd.DataFrame({"site": groups.astype(str)}), y, groups=groups
+    )
+    assert_allclose(model.predict(pd.DataFrame({"site": ["0", "49"]})), [-5, 5], atol=0.25)
+
+
+@pytest.mark.parametrize("cv", [TimeSeriesSplit(3, test_size=100), KFold(5)])
+def test_folds_in_the_order_of_time_lose_no_late_change(cv, rng):
+    X = np.arange(1000.0)[:, None]
+    y = 5 * (X[:, 0] >= 900) + 0.3 * rng.standard_normal(1000)
+    predicted = BinarsityRegressorCV(cv=cv, **AUTO).fit(X, y).predict([[100], [950]])
+    assert_allclose(predicted, [0, 5], atol=0.4)
+
+
+def test_rows_that_no_fold_trains_on_enter_the_model(rng):
+    y = rng.standard_normal(1000) + 3 * (np.arange(1000) >= 900) * (x := rng.integers(0, 2, 1000))
+    model = BinarsityRegressorCV(cv=TimeSeriesSplit(3, test_size=100), alphas=[1.0], **AUTO)
+    assert np.diff(model.fit(x[:, None], y).predict([[0], [1]])) == pytest.approx(
+        y[x == 1].mean() - y[x == 0].mean(), abs=0.08
+    )
+
+
+@pytest.mark.parametrize("options", [{"cuts": {"a": [0.5]}}, {"special_values": [0]}])
+def test_an_unshrunk_effect_with_one_event_is_that_of_one_fit(options):
+    X = pd.DataFrame({"a": (np.arange(1000) >= 20) * (1.0 + np.arange(1000) % 2)})
+    y = (np.arange(1000) % 3 == 0) & (X["a"] > 0) | (np.arange(1000) == 0)
+    mean, one = (
+        BinarsityClassifierCV(smooth=True, interactions=pairs, **options)
+        .fit(X, y)
+        .predict_proba(X[:1])
+        for pairs in ("auto", 0)
+    )
+    assert_allclose(mean, one, atol=1e-3)
+
+
+def test_the_mean_is_exactly_monotone_and_flat_where_its_models_are(rng):
+    X = pd.DataFrame({"a": rng.standard_normal(3000).round(1)})
+    y = X["a"].abs() + 0.5 * rng.standard_normal(3000)
+    model = BinarsityRegressorCV(monotonic_cst={"a": 1}, **AUTO).fit(X, y, rng.random(3000))
+    steps = np.diff(model.predict(pd.DataFrame({"a": np.arange(-40, 41) / 10})))
+    assert ((steps == 0) | (steps > 1e-12)).all()

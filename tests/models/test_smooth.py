@@ -18,6 +18,7 @@ from benchmark_binarsity import (
     load_model,
 )
 from benchmark_binarsity.core import threads
+from benchmark_binarsity.models.columns.table import spread_sample
 from benchmark_binarsity.models.fitting.smooth import fit as smooth_fit
 from benchmark_binarsity.models.fitting.smooth.pair_evidence import _add_products
 from benchmark_binarsity.multilabel import TopKClassifier
@@ -194,6 +195,22 @@ def test_the_way_of_a_large_table_gives_the_same_model_on_any_threads(kind, rng,
     sampled = scores(1)
     assert_array_equal(scores(2), sampled)
     assert 0 < np.std(sampled - usual) < 0.1 * np.std(usual)
+
+
+@pytest.mark.parametrize("rare", ["flag", "level", "missing"])
+def test_a_rare_value_outside_the_sample_of_a_large_table_keeps_its_effect(rare, rng, monkeypatch):
+    monkeypatch.setattr(smooth_fit, "SEARCH_ROWS", 4000)
+    is_rare = np.zeros(20_000, bool)
+    is_rare[np.setdiff1d(np.arange(20_000), spread_sample(20_000, 4000))[::1600]] = True
+    column = {
+        "flag": is_rare,
+        "level": np.where(is_rare, "z", rng.choice(list("abcd"), 20_000)),
+        "missing": np.where(is_rare, np.nan, rng.random(20_000)),
+    }[rare]
+    X = pd.DataFrame({"a": rng.standard_normal(20_000), "b": column})
+    y = X["a"] + 10 * is_rare + rng.standard_normal(20_000)
+    model = BinarsityRegressorCV(smooth=True, interactions=1, alphas=[1.0], cv=2).fit(X, y)
+    assert (model.predict(X) - X["a"])[is_rare].mean() == pytest.approx(10, abs=1.5)
 
 
 def test_the_products_of_curves_are_those_of_a_dense_matrix(rng):

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from ...core.design import Design
 from ...core.threads import thread_map
 from ..columns.survival_target import is_survival
 from ..fitted.baseline import Baseline
@@ -14,7 +15,7 @@ from ..fitted.model import FittedModel
 from ..fitted.output import Output
 from .paths import Choice, Path, PathPoint
 from .rows import FitSettings, Rows
-from .splits import Split
+from .splits import Split, are_like_random
 from .totals import baseline_of
 from .training import Binned
 
@@ -94,6 +95,7 @@ class OutOfFold:
     aggregation: str | None = None  # as `Rows` has it
     # For survival, each fold's number of held-out rows, and the baseline of its training rows.
     baselines: tuple[tuple[int, Baseline], ...] = ()
+    sample_size: int | None = None  # of each fold's training rows, if they were sampled
 
 
 class Folds:
@@ -113,11 +115,11 @@ class Folds:
             Any
         ] = []  # from `start`. `walk_outwards` leaves them as they are.
 
-    def sample_rows(self) -> None:
-        """Validate on a sample of a large table. Aggregated rows all stay."""
+    def sample_rows(self, size: int) -> None:
+        """Validate on at most `size` rows a side. Aggregated rows all stay."""
         if not self._rows.aggregation:
-            self.is_sampled |= any(len(split.train) > SAMPLE_ROWS for split in self._splits)
-            self._splits = [split.sampled(SAMPLE_ROWS) for split in self._splits]
+            self.is_sampled |= any(len(split.train) > size for split in self._splits)
+            self._splits = [split.sampled(size) for split in self._splits]
 
     def start(self, make_fit: Callable[[Binned], Fit], keep_open: bool = True) -> list[Fit]:
         """Begin a path with a new fit on each fold, and return those fits.
@@ -185,12 +187,18 @@ class Folds:
         columns = zip(*self._on_each(scored), strict=True)
         joined: Any = [None if each[0] is None else np.concatenate(each) for each in columns]
         baselines = tuple(self._on_each(baseline)) if is_survival(self._rows.y) else ()
-        return replace(OutOfFold(*joined), aggregation=self._rows.aggregation, baselines=baselines)
+        size = max(len(split.train) for split in self._splits) if self.is_sampled else None
+        known = replace(OutOfFold(*joined), aggregation=self._rows.aggregation)
+        return replace(known, baselines=baselines, sample_size=size)
 
     def training_shares(self) -> list[float]:
         """Of all the observations, the share that each fold is fitted on."""
         sizes = self._on_each(lambda fold, _: fold.binned.rows.row_weights.sum())
         return [size / self._rows.row_weights.sum() for size in sizes]
+
+    def are_like_random(self, codes: Design) -> bool:
+        """`codes` are those of all the rows."""
+        return are_like_random(self._splits, codes)
 
     def _visit(self, choice: Choice) -> PathPoint:
         """Bring the fits to these settings, and leave those at earlier settings as they were."""

@@ -3,9 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
+from ...core.design import Design
 from ..columns.table import spread_sample
 from .rows import Rows
+
+# Random folds are taken for uneven ones this seldom, for each feature.
+FALSE_ALARM = 1e-6
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,22 @@ class _EventSplit(Split):
     def sides(self, rows: Rows) -> tuple[Rows, Rows]:
         train = rows.with_events(rows.events.round() - self.events, 1 - self.share)
         return train.take(self.train), rows.with_events(self.events, self.share).take(self.held_out)
+
+
+def are_like_random(splits: list[Split], codes: Design) -> bool:
+    """Whether all rows train equally often, and no feature tells the folds apart, by a χ² test."""
+    if any(type(split) is not Split for split in splits):
+        return True  # observations are always dealt out at random
+    uses = np.array([np.bincount(split.train, minlength=codes.n_rows) for split in splits], float)
+    shares, counts = uses.mean(axis=1, keepdims=True), codes.counts(None)
+    if np.ptp(uses.sum(axis=0)) or shares.max() >= 1:
+        return False
+    excess = np.array([codes.histogram(each) for each in uses]) - shares * counts
+    squares = (excess**2 / (shares * (1 - shares) * counts.clip(1))).mean(axis=0)
+    starts, n_free = codes.starts[:-1], len(splits) - 1
+    freedom = n_free * np.add.reduceat(counts > 0, starts, dtype=int)
+    p_values = special.chdtrc(freedom, n_free * np.add.reduceat(squares, starts))
+    return bool(p_values.min() > FALSE_ALARM)
 
 
 def split_observations(rows: Rows, n_folds: int, seed: int) -> list[Split]:

@@ -33,6 +33,7 @@ class FitRecord:
     aggregation: str | None = None  # as the fit's `Rows` had it
     warnings: Sequence[Warning] = ()  # those that the fit raised
     cut_tests: pd.DataFrame | None = None  # of a small model
+    fold_sample: int | None = None  # the rows that a fold trained on, if they were a sample
 
     @property
     def row_weights(self) -> np.ndarray:

@@ -171,7 +171,13 @@ def _method(model: FittedModel, record: FitRecord) -> str:
         how = f"rows with other values of {source['groups']}"
     else:
         how = "other rows"
-    return f"Measured on held-out rows: each was scored by a model fitted only to {how}."
+    method = f"Measured on held-out rows: each was scored by a model fitted only to {how}."
+    if record.fold_sample:
+        method += (
+            f" Those models had a sample of {record.fold_sample:,} rows each. "
+            "This one has all the rows, and may do somewhat better."
+        )
+    return method
 
 
 def _reference(model: FittedModel, scale: Scale) -> str:

@@ -73,7 +73,7 @@ class Small(Family):
             supported = _grown(binned, limits, ridges[first], 0, may_grow=True).size
             most = supported if limits.is_auto else max(BEYOND_SUPPORT * supported, MIN_SIZE_TRIED)
             limits = replace(limits, max_jumps=most)
-        folds.sample_rows()
+        folds.sample_rows(fold_loop.SAMPLE_ROWS)
         fits = folds.start(partial(_OnFold, limits=limits, alpha=alphas[first], n_rows=n_rows))
 
         def is_done(path: Path) -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 from ...fitted.model import FittedModel
 from ...fitted.output import Output
 from ..balance import class_shifts
+from ..folds import Folds
 from ..pair_search import Axis, make_axis
 from ..pairs import Grid
 from ..training import Binned
@@ -20,6 +21,21 @@ from ..training import Binned
 # A pair is dropped if its sum of squares over the rows is below this share of what one useless
 # parameter would have. On the suite's development sets, 1 cost 0.7% of error, and 0.25 nothing.
 NEGLIGIBLE = 0.25
+# Fewer folds, or folds that lack more of the rows, lose more by that than their mean gains.
+MIN_AVERAGED, MIN_TRAINING_SHARE = 3, 0.65
+
+
+def can_average(binned: Binned, folds: Folds) -> bool:
+    """Whether the mean of these folds' models can stand for a fit to all the rows.
+
+    A fold knows nothing of a level or a period that it held out whole, and would pull its effect
+    towards zero. An effect that is not shrunk runs far off in a fold that has none of its events.
+    """
+    if binned.settings.cuts or binned.is_special.any():
+        return False
+    shares = folds.training_shares()
+    has_enough = len(shares) >= MIN_AVERAGED and np.mean(shares) >= MIN_TRAINING_SHARE
+    return bool(has_enough and folds.are_like_random(binned.codes))
 
 
 class _Translation:
@@ -31,12 +47,16 @@ class _Translation:
         self._shares: dict[tuple[int, bytes], np.ndarray] = {}
 
     def effects(self, output: Output) -> np.ndarray:
-        binned, sums = self._binned, []
+        """Each bin's mean is taken about one of its rows, so that equal effects stay equal."""
+        binned, means = self._binned, np.zeros(len(self._binned.counts))
         for index, feature in enumerate(binned.binning.features):
             values = output.effects[self._binning.span(index)][self._codes.column(index)]
-            values = values * binned.rows.row_weights
-            sums.append(np.bincount(binned.codes.column(index), values, feature.n_codes))
-        return np.concatenate(sums) / np.where(binned.counts > 0, binned.counts, 1)
+            codes, span = binned.codes.column(index), binned.binning.span(index)
+            own, counts = means[span], binned.counts[span]
+            own[codes] = values
+            excess = (values - own[codes]) * binned.rows.row_weights
+            own += np.bincount(codes, excess, feature.n_codes) / np.where(counts > 0, counts, 1)
+        return means
 
     def table(self, output: Output, grid: Grid) -> np.ndarray:
         """The output's pair on this grid, or zeros if it has no such pair."""

@@ -9,12 +9,13 @@ from ....core.losses import Softmax
 from ....core.threads import one_blas_thread, thread_map
 from ...fitted.model import FittedModel
 from ..family import Family, SearchResults
-from ..folds import Folds
+from ..folds import SAMPLE_ROWS, Folds
+from ..pair_search import FINE_ROWS
 from ..paths import Choice, Path
 from ..rows import Rows
 from ..training import Binned
-from .averaging import mean_outputs
-from .fit import SmoothFit
+from .averaging import can_average, mean_outputs
+from .fit import SmoothFit, has_enough_events
 
 # A factor of 1 leaves the penalties that the marginal likelihood chose. Those are too strong for
 # separable classes, and too weak for pairs, which were picked as the best of many.
@@ -22,8 +23,6 @@ FACTORS = 3.0 ** np.arange(4, -5, -1)
 # Above this many rows, Cox's sums at each time outgrow the processor's cache. A fit is then up to
 # twice as fast on rows that are in the order of their times.
 SORTED_ROWS = 100_000
-# Fewer folds, or folds that lack more of the rows, lose more by that than their mean gains.
-MIN_AVERAGED, MIN_TRAINING_SHARE = 3, 0.65
 
 
 class Smooth(Family):
@@ -45,10 +44,9 @@ class Smooth(Family):
 
     @one_blas_thread()
     def of_folds(self, binned: Binned, folds: Folds, choice: Choice) -> FittedModel | None:
-        """With interactions="auto", the mean of the folds' models, if they saw enough rows."""
-        folds.sample_rows()
-        shares = folds.training_shares() if binned.settings.are_pairs_auto else []
-        if len(shares) < MIN_AVERAGED or np.mean(shares) < MIN_TRAINING_SHARE:
+        """With interactions="auto", the mean of the folds' models, where that is sound."""
+        folds.sample_rows(_fold_rows(binned))
+        if not binned.settings.are_pairs_auto or folds.is_sampled or not can_average(binned, folds):
             return None
 
         def certified(fit: SmoothFit) -> FittedModel:
@@ -64,7 +62,7 @@ class Smooth(Family):
     @one_blas_thread()
     def search(self, binned: Binned, folds: Folds) -> tuple[Choice, SearchResults]:
         """The pairs' α comes first: beside overfitted pairs, main effects shrink too far."""
-        folds.sample_rows()
+        folds.sample_rows(_fold_rows(binned))
         folds.start(SmoothFit)
         alphas, one_standard_error = _factors(folds.search.alphas), folds.search.one_standard_error
         first, pair_alpha, results = _nearest(alphas, 1.0), np.inf, {}
@@ -78,6 +76,18 @@ class Smooth(Family):
             results = path.results(of_pairs=True)
         path = _walk(folds, alphas, first, lambda alpha: Choice(alpha, pair_alpha))
         return path.best(one_standard_error), path.results() | results
+
+
+def _fold_rows(binned: Binned) -> int:
+    """How many training rows a fold may have.
+
+    Folds that only choose the two factors get the fewest on which pairs have their final grid. On
+    six tables of up to 200,000 rows, twice as many gave the same test loss to four digits.
+    """
+    rows = binned.rows
+    if binned.settings.are_pairs_auto and rows.table.n_rows <= SAMPLE_ROWS:
+        return SAMPLE_ROWS  # whole folds, whose models can be averaged
+    return FINE_ROWS if has_enough_events(rows, rows.sample(FINE_ROWS)) else SAMPLE_ROWS
 
 
 def _walk(

@@ -51,6 +51,8 @@ MAX_FOLD_STEPS, MAX_STEPS = 90, 5000
 MANY_ROWS, SETTLING_STEPS = 60_000, 24
 # A sample with fewer events than this, or fewer rows of a class, would misjudge the strengths.
 LEAST_EVENTS = 2000
+# A bin or level is rare if a sample would have fewer rows of it than this, too few to judge it by.
+RARE_ROWS = 30
 
 
 class SmoothFit(FoldFit):
@@ -81,7 +83,7 @@ class SmoothFit(FoldFit):
         first = np.full(len(parts), FIRST_SIGNAL / binned.design.n_blocks / curvature)
         if rows.offset is not None and rows.loss.comparison == "difference":
             y = y - rows.offset  # such an offset only shifts the target, and must change no key
-        problem, codes, self._sample = self._whole, binned.codes, _learning_rows(rows)
+        problem, codes, self._sample = self._whole, binned.codes, _learning_rows(binned)
         if self._sample is not None:
             problem, codes, y = (
                 problem.take(self._sample),
@@ -103,6 +105,7 @@ class SmoothFit(FoldFit):
         self._sample, parts = None, self._strengths.problem.parts
         problem = self._strengths.problem = self._with_grids(self._whole, parts, self.grids)
         self._state = problem.state_at(self._state.coef, self._state.intercept)
+        self._strengths.allow_weak_effects()  # all the rows may show what the sample could not
         self._strengths.learn(self._state, ROUND_UPDATES, self._check_time, probes=False)
 
     def _with_grids(
@@ -137,7 +140,7 @@ class SmoothFit(FoldFit):
         if len(curves) < 2:
             return
         self._additive = self.fork()
-        rows = binned.rows.sample(SEARCH_ROWS)
+        rows = binned.rows.sample(SEARCH_ROWS) if self._sample is None else self._sample
         importance = np.add.reduceat(squares, binned.binning.starts[:-1])
         ranking = PairRanking(binned, rows, curves, is_ordered, importance)
         unit = 1 / (strengths.curvature * strengths.problem.counts.sum())
@@ -295,11 +298,21 @@ def _unseparated(grid: Grid, values: np.ndarray) -> PairEffect:
     return PairEffect(grid.features, (first.cell_of, second.cell_of), padded, grid.counts)
 
 
-def _learning_rows(rows: Rows) -> np.ndarray | None:
-    """The sample of a large table on which strengths and pairs are learned, if there is one."""
-    sample = rows.sample(SEARCH_ROWS)
-    if len(sample) == rows.table.n_rows:
+def _learning_rows(binned: Binned) -> np.ndarray | None:
+    """The sample of a large table on which strengths and pairs are learned, if there is one.
+
+    It has all the rows of each rare value. Without them, that value's part would be shrunk away.
+    """
+    rows, codes, sample = binned.rows, binned.codes, binned.rows.sample(SEARCH_ROWS)
+    if len(sample) == codes.n_rows or not has_enough_events(rows, sample):
         return None
+    is_rare = codes.counts(None, binned.settings.n_threads) * len(sample) < RARE_ROWS * codes.n_rows
+    is_taken = codes.scores(is_rare.astype(float), 0.0) > 0
+    is_taken[sample] = True
+    return None if is_taken.all() else np.flatnonzero(is_taken)
+
+
+def has_enough_events(rows: Rows, sample: np.ndarray) -> bool:
+    """Whether these rows can stand for the table: no class or event is too rare among them."""
     targets = (rows.observed(k)[sample] for k in range(rows.n_outputs))
-    has_enough = all((each != np.median(each)).sum() >= LEAST_EVENTS for each in targets)
-    return sample if has_enough else None
+    return all((each != np.median(each)).sum() >= LEAST_EVENTS for each in targets)

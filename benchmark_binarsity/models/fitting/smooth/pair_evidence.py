@@ -131,6 +131,8 @@ class PairRanking:
         The real part of `weights` weighs the first, and the imaginary part the second.
         """
         sums = np.zeros((2, starts[-1], starts[-1]))
+        # In single precision, a fine grid's histogram fits in the first-level cache.
+        weights = weights.astype(np.complex64)
         sides = self._positions[self._features], self._cells, self._values, self._sizes
 
         def of_share(first: int) -> None:
@@ -153,7 +155,7 @@ def _add_products(
     sums: np.ndarray,
 ) -> None:
     """From each pair's histogram of the weights. It fills only the blocks below the diagonal."""
-    grid = np.empty(values.shape[2] ** 2, np.complex128)
+    grid = np.empty(values.shape[2] ** 2, weights.dtype)
     plain, squared = np.empty(values.shape[2]), np.empty(values.shape[2])
     for a in range(first, len(sides), stride):
         for b in range(a):
