@@ -18,16 +18,18 @@ class Design(NamedTuple):
     """A block of bin codes for each feature. Block j has coefficients starts[j]:starts[j + 1]."""
 
     narrow: np.ndarray  # uint8, blocks × rows
-    wide: np.ndarray  # uint32, for blocks with more than 256 codes
+    wide: np.ndarray  # for blocks with more than 256 codes: uint16, or uint32 if one needs it
     slots: np.ndarray  # block j is narrow[slots[j]], or wide[~slots[j]] if that is negative
     starts: np.ndarray
 
     @classmethod
     def empty(cls, sizes: Sequence[int] | np.ndarray, n_rows: int) -> "Design":
         is_wide = np.asarray(sizes) > MAX_NARROW_SIZE
+        # A pass over many rows waits on memory, so it gains from shorter codes.
+        wide_type = np.uint16 if np.max(sizes, initial=0) <= 2**16 else np.uint32
         return cls(
             np.empty((np.count_nonzero(~is_wide), n_rows), np.uint8),
-            np.empty((np.count_nonzero(is_wide), n_rows), np.uint32),
+            np.empty((np.count_nonzero(is_wide), n_rows), wide_type),
             np.where(is_wide, -is_wide.cumsum(dtype=int), np.cumsum(~is_wide) - 1),
             block_starts(sizes),
         )

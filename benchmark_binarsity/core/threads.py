@@ -1,6 +1,7 @@
 """Threads over rows. Numba's own pools are unsafe under fork and under concurrent callers."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -53,7 +54,30 @@ def row_ranges(n_rows: int) -> list[tuple[int, int]]:
 def thread_map(
     function: Callable[[Item], Result], items: Sequence[Item], n_threads: int
 ) -> list[Result]:
+    """The results in the order of the items. After a failure, no further item is begun.
+
+    The caller is one of the workers. If it only waited, two new threads could share one core for
+    most of a short pass.
+    """
     if n_threads == 1 or len(items) <= 1:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(min(n_threads, len(items))) as pool:
-        return list(pool.map(function, items))
+    waiting, results = deque(enumerate(items)), dict[int, Result]()
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    number, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[number] = function(item)
+        finally:
+            waiting.clear()
+
+    n_others = min(n_threads, len(items)) - 1
+    with ThreadPoolExecutor(n_others) as pool:
+        others = [pool.submit(work) for _ in range(n_others)]
+        work()
+    for other in others:
+        other.result()
+    return [results[number] for number in range(len(items))]

@@ -15,8 +15,8 @@ from benchmark_binarsity import (
     load_model,
 )
 from benchmark_binarsity.cli import main
-from benchmark_binarsity.models.fitting import folds
 from benchmark_binarsity.data import read_table
+from benchmark_binarsity.models.fitting import folds
 
 
 @pytest.fixture(autouse=True)

@@ -1,9 +1,11 @@
 import re
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
-from benchmark_binarsity.core.threads import one_blas_thread
+from benchmark_binarsity.core.threads import one_blas_thread, thread_map
 
 
 def blas_threads():
@@ -22,3 +24,21 @@ def test_blas_gets_its_threads_back_when_a_later_fit_ends_last():
             assert blas_threads() == {1}
         other_thread.submit(later_fit.__exit__, None, None, None).result()
         assert blas_threads() == {2}
+
+
+@pytest.mark.parametrize("n_threads", [1, 2, 5])
+def test_results_keep_the_order_of_the_items(n_threads):
+    assert thread_map(lambda k: k * k, range(50), n_threads) == [k * k for k in range(50)]
+
+
+@pytest.mark.parametrize("in_caller", [True, False])
+def test_a_failure_in_either_thread_is_raised(in_caller):
+    both_at_work, caller = threading.Barrier(2), threading.get_ident()
+
+    def work(_):
+        both_at_work.wait(30)
+        if (threading.get_ident() == caller) == in_caller:
+            raise IndexError("of the work")
+
+    with pytest.raises(IndexError, match="of the work"):
+        thread_map(work, range(2), 2)

@@ -1,11 +1,13 @@
 """The last step of a fit: what was observed and fitted in each bin, for a reviewer to compare."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ...core.design import Design
 from ...core.losses.cox import RiskSets
+from ...core.threads import thread_map
 from ..columns.survival_target import is_survival
 from ..fitted.baseline import Baseline
 from ..fitted.model import FittedModel
@@ -64,8 +66,10 @@ def _summed(
         totals[1:] += sums.real, sums.imag
         if rows.exposure is not None:
             totals[0] += codes.histogram(sizes)
-        for pair, own in zip(output.pairs, of_pairs, strict=True):
-            own += _cell_totals(pair, codes, values)
+        of_span = partial(_cell_totals, codes=codes, values=values)
+        by_pair = thread_map(of_span, output.pairs, binned.settings.n_threads)
+        for own, more in zip(of_pairs, by_pair, strict=True):
+            own += more
     if rows.exposure is None:
         totals[0] = model.counts
     pairs = [replace(pair, totals=own) for pair, own in zip(output.pairs, of_pairs, strict=True)]

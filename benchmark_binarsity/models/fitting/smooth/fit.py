@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ....core.design import Design
+from ....core.threads import thread_map
 from ....optim.driver import warn_short
 from ....optim.smooth.evidence import Strengths
 from ....optim.smooth.parts import Part
@@ -170,15 +171,17 @@ class SmoothFit(FoldFit):
     def _add_pairs(
         self, pairs: list[RankedPair], curves: dict[int, Curves], n_updates: int
     ) -> None:
+        def grid_of(pair: RankedPair) -> Grid:
+            first, second = (curves[index].axis for index in pair.features)
+            return Grid(self.binned, pair.features, (first, second), 2 * pair.evidence)
+
         old = self._strengths.problem
-        parts, variances, grids = list(old.parts), [], list[Grid]()
-        for pair in pairs:
+        parts, variances, grids = list(old.parts), [], thread_map(grid_of, pairs, old.n_threads)
+        for block, (pair, grid) in enumerate(zip(pairs, grids, strict=True), old.design.n_blocks):
             first, second = (curves[index] for index in pair.features)
-            grid = Grid(self.binned, pair.features, (first.axis, second.axis), 2 * pair.evidence)
-            sheet, *chains = pair_parts(grid, old.design.n_blocks + len(grids), (first, second))
+            sheet, *chains = pair_parts(grid, block, (first, second))
             parts += [sheet, *chains]
             variances += [pair.variance, *[CHAIN_SHARE * pair.variance] * len(chains)]
-            grids.append(grid)
         problem = self._with_grids(old, parts, grids)
         self.grids += grids
         coef = np.zeros((len(self._state.coef), len(problem.directions)))
