@@ -19,8 +19,10 @@ from benchmark_binarsity import (
 )
 from benchmark_binarsity.core import threads
 from benchmark_binarsity.models.columns.table import spread_sample
+from benchmark_binarsity.models.fitting.smooth import family as smooth_family
 from benchmark_binarsity.models.fitting.smooth import fit as smooth_fit
 from benchmark_binarsity.models.fitting.smooth.pair_evidence import _add_products
+from benchmark_binarsity.models.training import fit_estimator
 from benchmark_binarsity.multilabel import TopKClassifier
 
 
@@ -291,3 +293,12 @@ def test_no_order_of_rows_or_columns_and_no_name_of_a_level_changes_the_model(n_
         return model.predict_proba(table) if n_classes else model.predict(table)
 
     assert_allclose(scores(other, rng.permutation(150)), scores(X, np.arange(150)), atol=1e-3)
+
+
+@pytest.mark.parametrize(("share", "fold_rows"), [(0.5, 500), (0.05, 1600)])
+def test_folds_are_sampled_unless_events_are_rare(share, fold_rows, rng, monkeypatch):
+    monkeypatch.setattr(smooth_family, "TUNING_ROWS", 500)
+    monkeypatch.setattr(smooth_fit, "LEAST_EVENTS", 100)
+    X, y = rng.random((2000, 2)), rng.random(2000) < share
+    held_out = fit_estimator(BinarsityClassifierCV(smooth=True), X, y, out_of_fold=True).out_of_fold
+    assert (held_out.sample_size or 1600) == fold_rows
