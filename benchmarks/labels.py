@@ -1,4 +1,4 @@
-"""The figures of docs/label-results.md.
+"""The figures of docs/multilabel.md.
 
     python benchmarks/labels.py [recall] [promises] [mapie] [speed] [scale] [--sets NAME ...]
 

@@ -1,4 +1,4 @@
-"""The tables of TabArena v0.1 (Erickson et al., arXiv 2506.16791). See docs/suite-sets.md."""
+"""The tables of TabArena v0.1 (Erickson et al., arXiv 2506.16791). See docs/data.md."""
 
 import warnings
 from dataclasses import replace

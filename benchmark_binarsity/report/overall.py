@@ -23,7 +23,7 @@ from .standings import (
 )
 from .verdict import Answer
 from .views import COST_LABEL, Series, View, front_guide, not_drawn
-from .wording import kilobytes, listed, ratio, seconds, whole
+from .wording import REGIONS_NOTE, kilobytes, listed, ratio, seconds, whole
 
 ALL_SETS = "All sets"
 # Upper limits on the training rows. TabArena's small sets have up to 2,500 rows, two thirds of
@@ -178,6 +178,7 @@ def _leaderboard(title: str, tables: SetTables, found: Standings, measure: Error
         "set on which no method has a lower mean error. A run with no result ranks last, and takes "
         "the worst error (at least a constant's), time and size on its split."
     )
+    caption += REGIONS_NOTE if "Regions" in cells else ""
     limits = [_limits(tables, method, measure.absence) for method in order]
     sizes = pd.DataFrame({"kB": costs["model_bytes"] / 1000, "Regions": costs["regions"]})
     sizes = sizes.reset_index(drop=True)

@@ -9,7 +9,7 @@ from .limits import budget_caveat, limits_summary
 from .overall import ErrorMeasure, Overall, overalls
 from .results import CONSTANT, Results, overlap_of, score_of
 from .verdict import CHANCE, Answer, Ranking, advise, is_beyond_chance
-from .wording import kilobytes, mean_and_spread, number, over_splits, seconds, whole
+from .wording import REGIONS_NOTE, kilobytes, mean_and_spread, number, over_splits, seconds, whole
 
 # What stands beside each main score.
 OTHER_SCORES = {
@@ -105,5 +105,6 @@ def boards(title: str, rows: pd.DataFrame) -> list[Board]:
         )
     else:
         caption += " Repeat the run with five splits for intervals."
+    caption += REGIONS_NOTE if "regions" in rows else ""
     main = ["Method", score.name, "From the best", "Verdict", "Tuning", "Final fit"]
     return [Board(title, caption, pd.DataFrame(lines), limits, pd.DataFrame(numbers), main)]

@@ -5,6 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+REGIONS_NOTE = (
+    " Regions are the pieces on which a model is constant: the leaves of its trees, or the"
+    " intervals, groups of levels and cells of its tables."
+)
+
 
 def seconds(value: float) -> str:
     if not np.isfinite(value):

@@ -144,7 +144,7 @@ def test_the_quick_config_has_the_same_sets_and_every_other_one_is_for_developme
 
 
 def test_the_docs_credit_every_set():
-    page = (ROOT / "docs" / "suite-sets.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "data.md").read_text(encoding="utf-8")
     assert len(SUITE) == 51
     for name, (number, _) in SUITE.items():
         assert f"`{name}` | {number} |" in page

@@ -1,1 +1,1 @@
-"""A rule as a file that holds no code. docs/rule-format.md describes it."""
+"""A rule as a file that holds no code. docs/model-format.md describes it."""
