@@ -110,7 +110,11 @@ def run(
 @column_roles
 @_work_folder_option("binarsity-compare")
 @click.option(
-    "--method", "-m", "methods", multiple=True, help="A solver's name or file. Default: all."
+    "--method",
+    "-m",
+    "methods",
+    multiple=True,
+    help="A solver's name or file. Repeatable. Default: the usual methods for the target.",
 )
 @click.option("--budget", type=_Seconds(), default=20.0, show_default=True,
               help="Processor time for each method on each split, or none.")  # fmt: skip

@@ -84,26 +84,35 @@ def _output_path(results: Path, output: str | None) -> Path:
 def _without_sets(
     frame: pd.DataFrame, events: list[dict[str, Any]], names: Sequence[str]
 ) -> tuple[pd.DataFrame, list[dict[str, Any]]]:
-    """A set goes by its `set` parameter, by its file's name or stem, or by its whole name."""
     if not names:
         return frame, events
     whole = frame["dataset_name"]
-    files = frame.get("p_dataset_path", whole[:0]).dropna().map(Path)
-    short = frame.get("p_dataset_set", whole[:0]).dropna().reindex(whole.index).astype(object)
-    short = short.fillna(files.map(lambda path: path.name)).fillna(whole)
-    stems = files.map(lambda path: path.stem).reindex(whole.index).fillna(short)
-    aliases = pd.concat([whole, short, stems], axis=1).astype(str).map(dashboard_safe)
-    is_out = pd.Series(False, whole.index)
-    for name in names:
-        is_named = aliases.eq(dashboard_safe(name)).any(axis=1)
-        if not is_named.any():
-            known = ", ".join(sorted(map(str, short.unique())))
-            raise ValueError(f"These results have no set {name!r}. They have: {known}.")
-        is_out |= is_named
+    sets = [line for _, line in frame.drop_duplicates("dataset_name").iterrows()]
+    is_out = whole.isin([each for name in names for each in _sets_named(name, sets)])
     if is_out.all():
         raise ValueError("--without leaves no data set.")
     left_out = set(whole[is_out])
     return frame[~is_out], [event for event in events if event["dataset"] not in left_out]
+
+
+def _sets_named(name: str, sets: list[pd.Series]) -> list[str]:
+    """Their whole names. `sets` has one result row of each."""
+    found = [each for each in sets if dashboard_safe(name) in map(dashboard_safe, _aliases(each))]
+    if not found:
+        known = ", ".join(sorted({_aliases(each)[0] for each in sets}))
+        raise ValueError(f"These results have no set {name!r}. They have: {known}.")
+    if len(paths := sorted({_aliases(each)[0] for each in found})) > 1:
+        raise ValueError(f"{name!r} names several files: {', '.join(paths)}. Give one path.")
+    return [each["dataset_name"] for each in found]
+
+
+def _aliases(row: pd.Series) -> list[str]:
+    """What a user may call a result's data set. The first one tells it from the others."""
+    if pd.notna(path := row.get("p_dataset_path")):
+        parts = Path(path).parts
+        endings = [str(Path(*parts[k:])) for k in range(len(parts))]
+        return [*endings, Path(path).stem, row["dataset_name"]]
+    return [str(each) for each in (row.get("p_dataset_set"), row["dataset_name"]) if pd.notna(each)]
 
 
 def _by_log_loss(frame: pd.DataFrame) -> pd.DataFrame:

@@ -165,7 +165,8 @@ def search_settings(
             "A survival model is scored by how it orders the held-out rows, so cv cannot hold out "
             "one row at a time. Use fewer folds."
         )
-    return SearchSettings(_alphas(estimator.alphas), splits, scorer, estimator.selection == "1se")
+    is_1se, has_groups = estimator.selection == "1se", groups is not None
+    return SearchSettings(_alphas(estimator.alphas), splits, scorer, is_1se, has_groups)
 
 
 def size_limits(estimator: Any) -> SizeLimits | None:

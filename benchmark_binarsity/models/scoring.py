@@ -60,7 +60,9 @@ def _by_any_scorer(estimator: Any, scorer: Any, X: Any, fold: Fold, model: Fitte
         offset = rows.offset - np.log(rows.exposure)
         if np.ptp(weights) == 0:  # as for cells whose only exposure is the fold's share
             weights = None
-    fitted = set_fitted(copy.copy(estimator), with_baseline(model, fold.binned))
+    fitted = set_fitted(
+        copy.copy(estimator), with_baseline(model, fold.binned.rows, fold.binned.codes)
+    )
     fitted._default_offset = offset if rows.has_offset else None
     options = {} if weights is None else {"sample_weight": weights}
     try:

@@ -81,7 +81,9 @@ def train(
         settings.deadline.on_chosen(choice)
         model = family.of_folds(binned, folds, choice)
         del folds  # the final fit needs their memory
-    model = with_totals(model or family.fit(binned, choice), binned)
+    model = with_totals(
+        model or family.fit(binned, choice), binned.rows, binned.codes, settings.n_threads
+    )
     family.warn_of_shortcomings(model, binned)
     warn_of_closed_cuts(model, settings.directions)
     if model.baseline is not None:

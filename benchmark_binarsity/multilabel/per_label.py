@@ -145,7 +145,7 @@ def _fit_binning_once(shell: Any, X: Any, n_labels: int, target: Callable[[int],
     )
     model = binned.model(outputs)
     if not is_large:  # The totals are three more numbers for each label and bin, and never zero.
-        model = with_totals(model, binned)
+        model = with_totals(model, binned.rows, binned.codes)
     return [
         one_for_each_output(shell, replace(model, outputs=(output,), alpha=alpha))[0]
         for output, alpha in zip(model.outputs, alphas, strict=True)

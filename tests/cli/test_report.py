@@ -136,7 +136,7 @@ def test_a_set_is_left_out_and_every_format_says_so(rows, tmp_path):
     assert found == pytest.approx(geometric_mean(others), 2e-4)
 
 
-@pytest.mark.parametrize("name", ["R&D.csv", "R&D", "file[path=data/R&D.csv]"])
+@pytest.mark.parametrize("name", ["R&D.csv", "R&D", "data/R&D.csv", "file[path=data/R&D.csv]"])
 def test_a_file_is_left_out_by_its_name(rows, name):
     expected = table("--without", "anneal")["Error"]
     is_file = rows["p_dataset_set"] == "anneal"
@@ -144,6 +144,16 @@ def test_a_file_is_left_out_by_its_name(rows, name):
     rows.loc[is_file, ["p_dataset_set", "p_dataset_path"]] = None, "data/R&D.csv"
     save(rows)
     assert table("--without", name)["Error"].dropna().equals(expected.dropna())
+
+
+def test_a_name_that_two_files_share_is_refused(rows):
+    for name, folder in {"anneal": "a", "churn": "b"}.items():
+        columns = ["dataset_name", "p_dataset_set", "p_dataset_path"]
+        values = f"file[path={folder}/x.csv]", None, f"{folder}/x.csv"
+        rows.loc[rows["p_dataset_set"] == name, columns] = values
+    save(rows)
+    assert "several files: a/x.csv, b/x.csv" in report("--without", "x.csv", status=1)
+    assert table("--without", "a/x.csv")["Wins"].sum() == 3
 
 
 def test_a_peer_that_ran_at_several_sizes_is_taken_at_each_methods_own(rows):

@@ -128,3 +128,10 @@ def test_the_mean_is_exactly_monotone_and_flat_where_its_models_are(rng):
     model = BinarsityRegressorCV(monotonic_cst={"a": 1}, **AUTO).fit(X, y, rng.random(3000))
     steps = np.diff(model.predict(pd.DataFrame({"a": np.arange(-40, 41) / 10})))
     assert ((steps == 0) | (steps > 1e-12)).all()
+
+
+def test_a_rare_level_within_one_group_keeps_its_whole_effect(rng):
+    X = pd.DataFrame({"a": rng.standard_normal(4000), "rare": np.arange(4000) < 6})
+    y = X["a"] + 6 * X["rare"] + 0.1 * rng.standard_normal(4000)
+    model = BinarsityRegressorCV(**AUTO).fit(X, y, groups=np.arange(4000) // 40)
+    assert (model.predict(X) - X["a"])[:6].mean() == pytest.approx(6, abs=0.2)

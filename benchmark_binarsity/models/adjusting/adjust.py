@@ -3,8 +3,7 @@
 import copy
 import warnings
 from dataclasses import replace
-from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,6 @@ from ..fitted.model import FittedModel
 from ..fitting.balance import balancing_shifts, mean_deviance
 from ..fitting.rows import Rows
 from ..fitting.totals import with_totals
-from ..fitting.training import Binned
 from ..resampling import are_training_rows, coded_rows
 from ..scorecard.card import card_of, why_no_card
 from ..scorecard.table import effect_columns
@@ -173,6 +171,5 @@ def _shifted(model: FittedModel, before: FittedModel, shifts: list[float]) -> Fi
 
 def _with_totals(model: FittedModel, rows: Rows, codes: Design) -> FittedModel:
     """The counts stay those of the training rows, since they say which regions exist."""
-    coded = cast(Binned, SimpleNamespace(rows=rows, codes=codes))  # Totals need no more of it.
-    counted = with_totals(replace(model, counts=codes.counts(rows.weights)), coded)
+    counted = with_totals(replace(model, counts=codes.counts(rows.weights)), rows, codes)
     return replace(counted, counts=model.counts)

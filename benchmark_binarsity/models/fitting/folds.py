@@ -77,6 +77,7 @@ class SearchSettings:
     splits: list[Split]
     scorer: Scorer = minus_deviance
     one_standard_error: bool = False  # take the simplest model within that distance of the best
+    has_groups: bool = False
     keeps_fold_models: bool = False  # `Folds.out_of_fold` needs them
 
 
@@ -181,7 +182,9 @@ class Folds:
             return fold.positions, scores, rows.y, rows.weights, rows.exposure
 
         def baseline(fold: Fold, number: int) -> tuple[int, Baseline]:
-            return len(fold.positions), baseline_of(fold_models[number][0], fold.binned)
+            return len(fold.positions), baseline_of(
+                fold_models[number][0], fold.binned.rows, fold.binned.codes
+            )
 
         fold_models = self._fold_models[choice]
         columns = zip(*self._on_each(scored), strict=True)

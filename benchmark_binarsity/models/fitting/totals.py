@@ -12,37 +12,43 @@ from ..columns.survival_target import is_survival
 from ..fitted.baseline import Baseline
 from ..fitted.model import FittedModel
 from ..fitted.output import Output, PairEffect
-from .training import Binned
+from .rows import Rows
 
 # So that this adds nothing to the peak memory of a large fit.
 ROWS_AT_ONCE = 65_536
 
 
-def with_totals(model: FittedModel, binned: Binned) -> FittedModel:
-    model, log_totals = with_baseline(model, binned), _log_totals(model, binned.codes)
-    outputs = (_summed(model, binned, number, log_totals) for number in range(len(model.outputs)))
+def with_totals(model: FittedModel, rows: Rows, codes: Design, n_threads: int = 1) -> FittedModel:
+    model, log_totals = with_baseline(model, rows, codes), _log_totals(model, codes)
+    outputs = (
+        _summed(model, rows, codes, k, log_totals, n_threads) for k in range(len(model.outputs))
+    )
     return replace(model, outputs=tuple(outputs))
 
 
-def with_baseline(model: FittedModel, binned: Binned) -> FittedModel:
+def with_baseline(model: FittedModel, rows: Rows, codes: Design) -> FittedModel:
     """A survival model with the baseline hazard of these rows. Any other is left as it is."""
-    if not is_survival(binned.rows.y):
+    if not is_survival(rows.y):
         return model
-    return replace(model, baseline=baseline_of(model.outputs[0], binned))
+    return replace(model, baseline=baseline_of(model.outputs[0], rows, codes))
 
 
-def baseline_of(output: Output, binned: Binned) -> Baseline:
-    rows = binned.rows
-    sets = RiskSets(rows.target(0), output.scores(binned.codes), rows.row_weights)
+def baseline_of(output: Output, rows: Rows, codes: Design) -> Baseline:
+    sets = RiskSets(rows.target(0), output.scores(codes), rows.row_weights)
     times = np.empty(len(sets.hazards))
     times[sets.ranks[sets.is_event]] = rows.y["time"][sets.is_event]
     return Baseline(times[1:], sets.hazards[1:].cumsum(), float(rows.y["time"].max()))
 
 
 def _summed(
-    model: FittedModel, binned: Binned, number: int, log_totals: np.ndarray | None
+    model: FittedModel,
+    rows: Rows,
+    all_codes: Design,
+    number: int,
+    log_totals: np.ndarray | None,
+    n_threads: int,
 ) -> Output:
-    rows, output, target = binned.rows, model.outputs[number], binned.rows.observed(number)
+    output, target = model.outputs[number], rows.observed(number)
     if model.baseline is not None:
         ranks = np.abs(rows.target(number)).astype(np.intp)
         hazards = np.append(0.0, model.baseline.cumulative_hazard)[ranks]
@@ -50,8 +56,8 @@ def _summed(
     of_pairs = [np.zeros((3, *pair.effects.shape)) for pair in output.pairs]
     for start in range(0, len(target), ROWS_AT_ONCE):
         span = slice(start, start + ROWS_AT_ONCE)
-        narrow, wide = (np.ascontiguousarray(each[:, span]) for each in binned.codes[:2])
-        codes = binned.codes._replace(narrow=narrow, wide=wide)
+        narrow, wide = (np.ascontiguousarray(each[:, span]) for each in all_codes[:2])
+        codes = all_codes._replace(narrow=narrow, wide=wide)
         scores = output.scores(codes) + (0 if rows.offset is None else rows.offset[span])
         if model.baseline is not None:
             means = hazards[span] * rows.loss.mean(scores)
@@ -67,7 +73,7 @@ def _summed(
         if rows.exposure is not None:
             totals[0] += codes.histogram(sizes)
         of_span = partial(_cell_totals, codes=codes, values=values)
-        by_pair = thread_map(of_span, output.pairs, binned.settings.n_threads)
+        by_pair = thread_map(of_span, output.pairs, n_threads)
         for own, more in zip(of_pairs, by_pair, strict=True):
             own += more
     if rows.exposure is None:

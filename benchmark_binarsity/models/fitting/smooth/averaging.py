@@ -31,7 +31,7 @@ def can_average(binned: Binned, folds: Folds) -> bool:
     A fold knows nothing of a level or a period that it held out whole, and would pull its effect
     towards zero. An effect that is not shrunk runs far off in a fold that has none of its events.
     """
-    if binned.settings.cuts or binned.is_special.any():
+    if folds.search.has_groups or binned.settings.cuts or binned.is_special.any():
         return False
     shares = folds.training_shares()
     has_enough = len(shares) >= MIN_AVERAGED and np.mean(shares) >= MIN_TRAINING_SHARE
