@@ -53,7 +53,7 @@ class BinarsityClassifier(Classifier):
     interactions : int, "auto" or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
         effects. With "auto", the training rows decide how many, and a smooth model is
-        usually the mean of its folds' models, which is the most accurate.
+        usually averaged with its folds' models, which is the most accurate.
     interaction_alpha : float or "auto", default="auto"
         The factor on the penalty of the pairs. "auto" is 0.6·sd(y)/√n.
     class_weight : dict or "balanced", default=None
@@ -205,7 +205,7 @@ class BinarsityRegressor(Regressor):
     interactions : int, "auto" or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
         effects. With "auto", the training rows decide how many, and a smooth model is
-        usually the mean of its folds' models, which is the most accurate.
+        usually averaged with its folds' models, which is the most accurate.
     interaction_alpha : float or "auto", default="auto"
         The factor on the penalty of the pairs. "auto" is 0.6·sd(y)/√n.
     n_jobs : int, default=None
@@ -386,7 +386,7 @@ class BinarsityClassifierCV(Classifier):
     interactions : int, "auto" or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
         effects. With "auto", the training rows decide how many, and a smooth model is
-        usually the mean of its folds' models, which is the most accurate.
+        usually averaged with its folds' models, which is the most accurate.
     class_weight : dict or "balanced", default=None
         As in scikit-learn. It weighs the loss, and not the bins or their counts.
     n_jobs : int, default=None
@@ -585,7 +585,7 @@ class BinarsityRegressorCV(Regressor):
     interactions : int, "auto" or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
         effects. With "auto", the training rows decide how many, and a smooth model is
-        usually the mean of its folds' models, which is the most accurate.
+        usually averaged with its folds' models, which is the most accurate.
     n_jobs : int, default=None
         Threads, over rows, classes or folds. The result does not depend on it.
     verbose : int, default=0

@@ -36,10 +36,11 @@ def test_where_the_folds_have_the_same_bins_it_is_their_mean(rng, monkeypatch):
     folds, means = list(KFold(4).split(X)), []
     real = averaging.mean_outputs
 
-    def recording(binned, models, noise):
-        means.append(np.mean([each.scores(X)[:, 0] for each in models], axis=0))
-        assert [each.counts[:6].sum() for each in models] == [675] * 4
-        return real(binned, models, noise)
+    def recording(binned, whole, models, noise):
+        of_folds = np.mean([each.scores(X)[:, 0] for each in models], axis=0)
+        means.append((whole.scores(X)[:, 0] + of_folds) / 2)
+        assert [each.counts[:6].sum() for each in [whole, *models]] == [900] + [675] * 4
+        return real(binned, whole, models, noise)
 
     monkeypatch.setattr("benchmark_binarsity.models.fitting.smooth.family.mean_outputs", recording)
     model = BinarsityRegressorCV(cv=folds, **AUTO).fit(X, y)
@@ -77,6 +78,15 @@ def test_the_mean_has_the_observed_totals(n_classes, noise, rng):
     y = np.digitize(6 * X[:, 0] + noise * rng.logistic(size=300), [2, 5][: n_classes - 1])
     chances = BinarsityClassifierCV(**AUTO).fit(X, y).predict_proba(X)
     assert_allclose(chances.sum(axis=0), np.bincount(y), rtol=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_pair_that_separates_the_classes_is_kept(seed):
+    X = np.random.default_rng(seed).random((800, 6)) < 0.12
+    y = np.where(X[:, 0], 2, X[:, 1] ^ X[:, 2])  # no sum of main effects gives an exclusive or
+    model = BinarsityClassifierCV(**AUTO).fit(X, y)
+    assert "x1 × x2" in pairs_of(model)
+    assert_array_equal(model.predict(X), y)
 
 
 def test_another_word_is_refused():

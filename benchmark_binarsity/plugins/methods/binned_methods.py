@@ -65,7 +65,7 @@ class _WithinBudget(FitDeadline):
 class AtSettings(BaseEstimator):
     """A CV estimator's final fit at given settings, with no search. A replay repeats this.
 
-    For a model that is the mean of its folds' models, `n_folds` says how many there were.
+    For a model that is averaged with its folds' models, `n_folds` says how many there were.
     """
 
     def __init__(

@@ -1,7 +1,8 @@
-"""The mean of the folds' models, as one table for each feature and one for each pair.
+"""The mean of the folds' models and a fit to all the rows, as one table for each feature and pair.
 
 Each fold has its own bins and its own pairs. Their mean varies less than one fit to all the rows
-does, and it holds pairs that were nearly as good as those that one fit would take.
+does, and it holds pairs that were nearly as good as those that one fit would take. That fit sees
+finer detail, and values that only a few rows have.
 """
 
 from collections import defaultdict
@@ -19,10 +20,13 @@ from ..pairs import Grid
 from ..training import Binned
 
 # A pair is dropped if its sum of squares over the rows is below this share of what one useless
-# parameter would have. On the suite's development sets, 1 cost 0.7% of error, and 0.25 nothing.
+# parameter would have. On the suite's development sets, this cost 0.2% of error. With 0.1 it was
+# half that, but more pairs of pure noise were kept.
 NEGLIGIBLE = 0.25
 # Fewer folds, or folds that lack more of the rows, lose more by that than their mean gains.
 MIN_AVERAGED, MIN_TRAINING_SHARE = 3, 0.65
+# The weight of the fit to all the rows. From 0.3 to 0.7, the development sets' error is the same.
+WHOLE_SHARE = 0.5
 
 
 def can_average(binned: Binned, folds: Folds) -> bool:
@@ -77,14 +81,18 @@ class _Translation:
         return self._shares[key]
 
 
-def mean_outputs(binned: Binned, models: Sequence[FittedModel], noise: float) -> list[Output]:
+def mean_outputs(
+    binned: Binned, whole: FittedModel, of_folds: Sequence[FittedModel], noise: float
+) -> list[Output]:
     """On the bins of all the rows. An output's gap is the largest of those that it averages.
 
     `noise` is the variance of what one row says about its score.
     """
+    models = [whole, *of_folds]
+    shares = np.array([WHOLE_SHARE, *[(1 - WHOLE_SHARE) / len(of_folds)] * len(of_folds)])
     translations = [_Translation(binned, model) for model in models]
     by_output = list(zip(*(model.outputs for model in models), strict=True))
-    means = [_main_effects(translations, own) for own in by_output]
+    means = [_main_effects(translations, own, shares) for own in by_output]
     lead = int(np.argmax([binned.counts @ mean.effects**2 for mean in means]))
     pairs = {pair.features for model in models for own in model.outputs for pair in own.pairs}
     target = binned.rows.target(lead)
@@ -95,7 +103,7 @@ def mean_outputs(binned: Binned, models: Sequence[FittedModel], noise: float) ->
             tables = [
                 each.table(output, grid) for each, output in zip(translations, own, strict=True)
             ]
-            if pair := grid.separate(np.mean(tables, axis=0), mean, binned):
+            if pair := grid.separate(np.average(tables, 0, shares), mean, binned):
                 mean.pairs.append(pair)
     kept = _without_weak_pairs([binned.centred(mean) for mean in means], noise)
     return _with_fitted_intercepts(kept, binned)
@@ -123,11 +131,13 @@ def _with_fitted_intercepts(outputs: list[Output], binned: Binned) -> list[Outpu
     ]
 
 
-def _main_effects(translations: list[_Translation], outputs: Sequence[Output]) -> Output:
+def _main_effects(
+    translations: list[_Translation], outputs: Sequence[Output], shares: np.ndarray
+) -> Output:
     return Output(
-        float(np.mean([each.intercept for each in outputs])),
-        np.mean(list(map(_Translation.effects, translations, outputs)), axis=0),
-        n_jumps=round(np.mean([each.n_jumps for each in outputs])),
+        float(shares @ [each.intercept for each in outputs]),
+        np.average(list(map(_Translation.effects, translations, outputs)), 0, shares),
+        n_jumps=round(shares @ [each.n_jumps for each in outputs]),
         gap=max(each.gap for each in outputs),
         n_iter=max(each.n_iter for each in outputs),
     )

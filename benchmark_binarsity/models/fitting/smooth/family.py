@@ -25,6 +25,9 @@ SORTED_ROWS = 100_000
 # Folds that only choose the two factors need few rows. On six tables of up to 200,000 rows, folds
 # of 20,000 to 60,000 rows led to test losses within 0.04% of each other.
 TUNING_ROWS = 25_000
+# Much of the noise in the folds' pairs cancels in their mean, so they need less of a penalty than
+# one model does. On the suite's development sets, this share gained 0.4%, and a quarter less.
+AVERAGED_PAIR_PENALTY = 0.5
 
 
 class Smooth(Family):
@@ -46,18 +49,21 @@ class Smooth(Family):
 
     @one_blas_thread()
     def of_folds(self, binned: Binned, folds: Folds, choice: Choice) -> FittedModel | None:
-        """With interactions="auto", the mean of the folds' models, where that is sound."""
+        """With interactions="auto", the mean of the folds' models and the final fit, if sound."""
         folds.sample_rows(_fold_rows(binned))
         if not binned.settings.are_pairs_auto or folds.is_sampled or not can_average(binned, folds):
             return None
 
+        lighter = replace(choice, pair_alpha=AVERAGED_PAIR_PENALTY * (choice.pair_alpha or 1.0))
+
         def certified(fit: SmoothFit) -> FittedModel:
-            return fit.binned.model(fit.outputs(choice, is_final=True))
+            return fit.binned.model(fit.outputs(lighter, is_final=True))
 
         # From their start, so that the model does not depend on which other settings were tried.
         fits = [fit.fork() for fit in folds.first_fits or folds.start(SmoothFit)]
         models = thread_map(certified, fits, binned.settings.n_threads)
-        outputs = mean_outputs(binned, models, float(np.mean([fit.noise() for fit in fits])))
+        noise = float(np.mean([fit.noise() for fit in fits]))
+        outputs = mean_outputs(binned, self.fit(binned, choice), models, noise)
         pair_alpha = choice.pair_alpha if any(output.pairs for output in outputs) else None
         return binned.model(outputs, choice.alpha or 1.0, pair_alpha or np.inf)
 

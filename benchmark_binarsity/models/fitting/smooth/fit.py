@@ -232,11 +232,15 @@ class SmoothFit(FoldFit):
         return self._strengths.problem.half_deviance(self._state) / self._null_deviance
 
     def noise(self) -> float:
-        """The variance of what a row of weight 1 says about its score."""
+        """The variance of what a row of weight 1 says about its score, if no feature is known.
+
+        Once the classes are separated, rows say nothing more, though their terms are still needed.
+        """
         if self._constant is not None:
             return 0.0
-        curvature = self._state.curvatures.mean(axis=0).sum() / self.binned.rows.row_weights.sum()
-        return float(self._strengths.dispersion / curvature)
+        strengths, weight = self._strengths, self.binned.rows.row_weights.sum()
+        curvature = strengths.curvature * strengths.problem.counts.sum() / weight
+        return float(strengths.dispersion / curvature)
 
     def allow_weak_effects(self) -> None:
         """For intervals, which must not close around zero where a term seems to have no effect."""
