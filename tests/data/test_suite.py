@@ -143,6 +143,16 @@ def test_the_quick_config_has_the_same_sets_and_every_other_one_is_for_developme
     assert set(suite["set"][::2]) == DEVELOPMENT_SETS
 
 
+def test_the_rivals_config_has_every_method_and_lacks_two_sets():
+    suite, rivals = (
+        yaml.safe_load((ROOT / "configs" / f"{name}.yml").read_text())
+        for name in ("suite", "suite-rivals")
+    )
+    for name in ("Amazon_employee_access", "MIC"):
+        suite["dataset"][0]["suite"]["set"].remove(name)
+    assert rivals == suite | {"n-repetitions": 1}
+
+
 def test_the_docs_credit_every_set():
     page = (ROOT / "docs" / "data.md").read_text(encoding="utf-8")
     assert len(SUITE) == 51
