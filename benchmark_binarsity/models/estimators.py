@@ -52,8 +52,8 @@ class BinarsityClassifier(Classifier):
         free one. It does not bind missing values, and needs at most two classes.
     interactions : int, "auto" or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects. With "auto", the training rows decide how many, and a smooth model is
-        usually averaged with its folds' models, which is the most accurate.
+        effects. With "auto", the training rows decide how many. The CV estimators'
+        smooth model is then usually averaged with its folds' models, and is the most accurate.
     interaction_alpha : float or "auto", default="auto"
         The factor on the penalty of the pairs. "auto" is 0.6·sd(y)/√n.
     class_weight : dict or "balanced", default=None
@@ -204,8 +204,8 @@ class BinarsityRegressor(Regressor):
         free one. It does not bind missing values, and needs at most two classes.
     interactions : int, "auto" or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects. With "auto", the training rows decide how many, and a smooth model is
-        usually averaged with its folds' models, which is the most accurate.
+        effects. With "auto", the training rows decide how many. The CV estimators'
+        smooth model is then usually averaged with its folds' models, and is the most accurate.
     interaction_alpha : float or "auto", default="auto"
         The factor on the penalty of the pairs. "auto" is 0.6·sd(y)/√n.
     n_jobs : int, default=None
@@ -385,8 +385,8 @@ class BinarsityClassifierCV(Classifier):
         free one. It does not bind missing values, and needs at most two classes.
     interactions : int, "auto" or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects. With "auto", the training rows decide how many, and a smooth model is
-        usually averaged with its folds' models, which is the most accurate.
+        effects. With "auto", the training rows decide how many. The CV estimators'
+        smooth model is then usually averaged with its folds' models, and is the most accurate.
     class_weight : dict or "balanced", default=None
         As in scikit-learn. It weighs the loss, and not the bins or their counts.
     n_jobs : int, default=None
@@ -411,6 +411,7 @@ class BinarsityClassifierCV(Classifier):
         smooth model share counts once.
     dual_gap_ : float
         A certified bound on the distance from the optimal objective.
+        For an average of models, it is the largest of their bounds.
     n_iter_ : int
         The solver's iterations.
     cv_results_ : dict of ndarray
@@ -584,8 +585,8 @@ class BinarsityRegressorCV(Regressor):
         free one. It does not bind missing values, and needs at most two classes.
     interactions : int, "auto" or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects. With "auto", the training rows decide how many, and a smooth model is
-        usually averaged with its folds' models, which is the most accurate.
+        effects. With "auto", the training rows decide how many. The CV estimators'
+        smooth model is then usually averaged with its folds' models, and is the most accurate.
     n_jobs : int, default=None
         Threads, over rows, classes or folds. The result does not depend on it.
     verbose : int, default=0
@@ -606,6 +607,7 @@ class BinarsityRegressorCV(Regressor):
         smooth model share counts once.
     dual_gap_ : float
         A certified bound on the distance from the optimal objective.
+        For an average of models, it is the largest of their bounds.
     n_iter_ : int
         The solver's iterations.
     cv_results_ : dict of ndarray

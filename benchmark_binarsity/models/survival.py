@@ -151,8 +151,8 @@ class BinarsitySurvival(SurvivalEstimator):
         free one. It does not bind missing values, and needs at most two classes.
     interactions : int, "auto" or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects. With "auto", the training rows decide how many, and a smooth model is
-        usually averaged with its folds' models, which is the most accurate.
+        effects. With "auto", the training rows decide how many. The CV estimators'
+        smooth model is then usually averaged with its folds' models, and is the most accurate.
     interaction_alpha : float or "auto", default="auto"
         The factor on the penalty of the pairs. "auto" is 0.6·sd(y)/√n.
     n_jobs : int, default=None
@@ -326,8 +326,8 @@ class BinarsitySurvivalCV(SurvivalEstimator):
         free one. It does not bind missing values, and needs at most two classes.
     interactions : int, "auto" or list of pairs, default=0
         How many pairs of features to find, or which to fit. Each gets a grid of
-        effects. With "auto", the training rows decide how many, and a smooth model is
-        usually averaged with its folds' models, which is the most accurate.
+        effects. With "auto", the training rows decide how many. The CV estimators'
+        smooth model is then usually averaged with its folds' models, and is the most accurate.
     n_jobs : int, default=None
         Threads, over rows, classes or folds. The result does not depend on it.
     verbose : int, default=0
@@ -350,6 +350,7 @@ class BinarsitySurvivalCV(SurvivalEstimator):
         smooth model share counts once.
     dual_gap_ : float
         A certified bound on the distance from the optimal objective.
+        For an average of models, it is the largest of their bounds.
     n_iter_ : int
         The solver's iterations.
     cv_results_ : dict of ndarray

@@ -58,8 +58,8 @@ def train(
     """The model that the estimator's parameters ask for.
 
     A given `choice` takes the place of cross-validation. `with_folds` then still fits the folds,
-    for a model that is their mean. With `out_of_fold`, the result also has the held-out rows'
-    scores at the chosen settings.
+    for a model that is averaged with theirs. With `out_of_fold`, the result also has the held-out
+    rows' scores at the chosen settings.
     """
     family = parameters.family(estimator)
     rows = family.prepare(rows)

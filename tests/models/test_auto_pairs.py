@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.model_selection import KFold, TimeSeriesSplit
+from sklearn.model_selection import KFold, PredefinedSplit, TimeSeriesSplit
 
 from benchmark_binarsity import BinarsityClassifierCV, BinarsityRegressorCV, load_model
 from benchmark_binarsity.models.fitting.smooth import averaging
@@ -87,6 +87,18 @@ def test_a_pair_that_separates_the_classes_is_kept(seed):
     model = BinarsityClassifierCV(**AUTO).fit(X, y)
     assert "x1 × x2" in pairs_of(model)
     assert_array_equal(model.predict(X), y)
+
+
+def test_rows_of_zero_weight_change_nothing(rng):
+    X, weights = rng.standard_normal((400, 3)), np.repeat([0.0, 1.0], [40, 360])
+    y = X[:, 0] + X[:, 1] * X[:, 2] + rng.standard_normal(400) + 50 * (weights == 0)
+    with_them, without = (
+        BinarsityRegressorCV(cv=PredefinedSplit(np.arange(400)[rows] % 5), **AUTO)
+        .fit(X[rows], y[rows], weights[rows])
+        .predict(X)
+        for rows in (slice(None), slice(40, None))
+    )
+    assert_allclose(with_them, without, atol=1e-6)
 
 
 def test_another_word_is_refused():

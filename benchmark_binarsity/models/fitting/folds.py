@@ -200,8 +200,8 @@ class Folds:
         return [size / self._rows.row_weights.sum() for size in sizes]
 
     def are_like_random(self, codes: Design) -> bool:
-        """`codes` are those of all the rows."""
-        return are_like_random(self._splits, codes)
+        """`codes` are those of all the rows that have some weight."""
+        return are_like_random(self._splits, self._rows.row_weights > 0, codes)
 
     def _visit(self, choice: Choice) -> PathPoint:
         """Bring the fits to these settings, and leave those at earlier settings as they were."""

@@ -47,11 +47,15 @@ class _EventSplit(Split):
         return train.take(self.train), rows.with_events(self.events, self.share).take(self.held_out)
 
 
-def are_like_random(splits: list[Split], codes: Design) -> bool:
-    """Whether all rows train equally often, and no feature tells the folds apart, by a χ² test."""
+def are_like_random(splits: list[Split], has_weight: np.ndarray, codes: Design) -> bool:
+    """Whether all rows train equally often, and no feature tells the folds apart, by a χ² test.
+
+    The splits number all the rows, and `codes` has only those with some weight.
+    """
     if any(type(split) is not Split for split in splits):
         return True  # observations are always dealt out at random
-    uses = np.array([np.bincount(split.train, minlength=codes.n_rows) for split in splits], float)
+    all_uses = (np.bincount(split.train, minlength=len(has_weight)) for split in splits)
+    uses = np.array([each[has_weight] for each in all_uses], float)
     shares, counts = uses.mean(axis=1, keepdims=True), codes.counts(None)
     if np.ptp(uses.sum(axis=0)) or shares.max() >= 1:
         return False
