@@ -4,14 +4,14 @@ import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 
 @pytest.fixture(scope="module")
 def browser():
     if not shutil.which("chromium"):
         pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
+    # Imported here, so that the other tests of this folder run without it.
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--disable-quic"]
         )
